@@ -1,0 +1,1 @@
+"""Figures in, findings and verdicts out."""

@@ -1,0 +1,1 @@
+"""Making new logs: puzzles with a known workload, and a client that sends tasks to a server."""

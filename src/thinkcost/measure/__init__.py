@@ -1,0 +1,1 @@
+"""A batch of responses in, one small row each out. Long text goes no further."""

@@ -1,0 +1,1 @@
+"""Logs in, batches of responses out. Knows formats and nothing of statistics."""

@@ -1,0 +1,1 @@
+"""Bytes in, rows out: JSON, delimited text, workbooks, Parquet and archives."""

@@ -1,0 +1,104 @@
+"""JSON Lines and JSON documents."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO, Any
+
+import msgspec
+
+from thinkcost.errors import InputError, NotALog
+from thinkcost.read.containers.limits import CHUNK_BYTES, DOCUMENT_BYTES, RECORD_BYTES, too_large
+from thinkcost.read.log import Chunk, Note
+
+_decode = msgspec.json.Decoder().decode
+
+
+def decode(data: bytes, name: str, line: int = 1) -> Any:
+    """One JSON value, which starts at that line of the file."""
+    try:
+        try:
+            return _decode(data)
+        except ValueError:
+            # Python's own writer emits NaN and half surrogate pairs, which msgspec rejects.
+            value = json.loads(data.decode(), parse_constant=lambda _: None, strict=False)
+            return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except json.JSONDecodeError as error:
+        cause = f"row {line + error.lineno - 1}: broken JSON ({error.msg}, column {error.colno})"
+    except UnicodeDecodeError:
+        cause = f"row {line}: bytes that are not UTF-8"
+    except RecursionError:
+        cause = f"row {line}: JSON nested deeper than the limit of about 900 levels"
+    except ValueError:
+        cause = f"row {line}: a number that is too long"
+    raise InputError(f"{name}, {cause}. Repair or remove that row.")
+
+
+def json_chunks(stream: IO[bytes], name: str, note: Note, first_line: int = 1) -> Iterator[Chunk]:
+    blocks = _blocks(stream, name, first_line)
+    head = next(blocks)
+    opening = [line for line in head[1] if not line.isspace()][:2]
+    if _is_lines(opening):
+        for start, lines in chain([head], blocks):
+            yield _decode_lines(lines, start, name, note)
+    else:
+        data = b"".join([*head[1], stream.read(DOCUMENT_BYTES)])
+        if len(data) > DOCUMENT_BYTES:
+            raise too_large(name, "a single JSON document", DOCUMENT_BYTES)
+        yield from _document(data, name)
+
+
+def _blocks(stream: IO[bytes], name: str, start: int) -> Iterator[tuple[int, list[bytes]]]:
+    lines: list[bytes] = []
+    size = 0
+    while line := stream.readline(RECORD_BYTES):
+        lines.append(line)
+        size += len(line)
+        # An array on one line is a document, which has its own limit.
+        if len(line) == RECORD_BYTES and not (start == len(lines) == 1 and line.startswith(b"[")):
+            raise too_large(f"{name}, row {start + len(lines) - 1}", "one line", RECORD_BYTES)
+        if size >= CHUNK_BYTES:
+            yield start, lines
+            start, lines, size = start + len(lines), [], 0
+    yield start, lines
+
+
+def _is_lines(opening: list[bytes]) -> bool:
+    """A line file starts with a whole object, or with a broken one before another that is not indented."""
+    if not opening or not opening[0].lstrip().startswith(b"{"):
+        return not opening
+    return opening[0].rstrip().endswith(b"}") or (len(opening) == 2 and opening[1].startswith(b"{"))
+
+
+def _decode_lines(lines: list[bytes], start: int, name: str, note: Note) -> Chunk:
+    rows, numbers = [], []
+    for number, line in enumerate(lines, start):
+        if line.isspace():
+            continue
+        try:
+            rows.append(decode(line, name, number) if line[-1] != 10 else _decode(line))
+        except (ValueError, RecursionError):
+            if number > 1 and not line.endswith(b"\n") and line.lstrip().startswith(b"{"):
+                note(f"{name}, row {number}: the last line is unfinished and was left out.")
+                break
+            rows.append(decode(line.rstrip(), name, number))
+        numbers.append(number)
+    return _objects(rows, numbers, name)
+
+
+def _document(data: bytes, name: str) -> Iterator[Chunk]:
+    value = decode(data, name)
+    rows = value if isinstance(value, list) else [value]
+    if not any(isinstance(row, dict) for row in rows):
+        raise NotALog(f"{name}: this JSON holds no objects. A log has one object for each response.")
+    step = max(1, len(rows) * CHUNK_BYTES // len(data))
+    for start in range(0, len(rows), step):
+        part = rows[start : start + step]
+        yield _objects(part, list(range(start + 1, start + len(part) + 1)), name)
+
+
+def _objects(rows: list[Any], numbers: list[int], name: str) -> Chunk:
+    if set(map(type, rows)) - {dict}:
+        number = next(number for number, row in zip(numbers, rows, strict=True) if type(row) is not dict)
+        raise InputError(f"{name}, row {number}: not a JSON object. Repair or remove that row.")
+    return Chunk(rows, numbers)

@@ -1,0 +1,24 @@
+"""Bounds on what is held in memory at once. All stand far above real use."""
+
+from thinkcost.errors import InputError
+
+MB = 1 << 20
+CHUNK_BYTES = 4 * MB  # read at a time; small enough to stay in the processor's cache
+RECORD_BYTES = 128 * MB  # one line, row or archive member; a million tokens are about 4 MB
+DOCUMENT_BYTES = 1024 * MB  # a file that can only be decoded whole
+EXPANSION = 500  # of a compressed file, once past RECORD_BYTES; logs full of loops reach about 30
+
+
+def too_large(place: str, what: str, limit: int) -> InputError:
+    return InputError(
+        f"{place}: {what} is over the limit of {limit // MB:,} MB. Save the log as JSON Lines, "
+        "with one response on each line."
+    )
+
+
+def check_expansion(name: str, packed: int, unpacked: int) -> None:
+    if unpacked > max(RECORD_BYTES, EXPANSION * packed):
+        raise InputError(
+            f"{name}: expands to over {EXPANSION} times its size, which no real log does. "
+            "If you trust it, unpack it first."
+        )

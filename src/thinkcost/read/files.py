@@ -1,0 +1,57 @@
+"""Opening a file by its content, whatever its name says."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from thinkcost.errors import InputError
+from thinkcost.read.containers.archives import zip_chunks
+from thinkcost.read.containers.delimited import text_chunks
+from thinkcost.read.containers.frames import parquet_chunks
+from thinkcost.read.containers.json_text import decode, json_chunks
+from thinkcost.read.containers.limits import DOCUMENT_BYTES, MB, too_large
+from thinkcost.read.containers.streams import as_utf8, unpacked
+from thinkcost.read.log import Chunk, Log, Note
+
+
+def open_log(path: Path, note: Note) -> Log:
+    return Log(str(path), path, _file_chunks(path, note), note)
+
+
+def load_json(path: Path) -> Any:
+    """A small side file, such as a harness's results; None if it is not there."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as stream:
+        return decode(_whole(stream, str(path)), str(path))
+
+
+def _file_chunks(path: Path, note: Note) -> Iterator[Chunk]:
+    try:
+        with path.open("rb", buffering=MB) as stream:
+            yield from stream_chunks(stream, str(path), note, path)  # type: ignore[arg-type]
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from None
+
+
+def stream_chunks(stored: io.BufferedReader, name: str, note: Note, path: Path | None) -> Iterator[Chunk]:
+    stream = unpacked(stored, name)
+    on_disk = path if stream is stored and stored.seekable() else None
+    magic = stream.peek()[:4]
+    if magic == b"PAR1":
+        return parquet_chunks(on_disk or _whole(stream, name), name)
+    if magic == b"PK\x03\x04":
+        return zip_chunks(stream if on_disk else io.BytesIO(_whole(stream, name)), name, note)
+    text = as_utf8(stream, name)
+    opening = text.peek()[:4096].lstrip()
+    if opening.startswith(b"{") or opening.startswith(b"[") and opening[1:].lstrip()[:1] in b'{["]':
+        return json_chunks(text, name, note)
+    return text_chunks(text, name, note)
+
+
+def _whole(stream: io.BufferedReader, name: str) -> bytes:
+    data = b"".join(stream.read(MB) for _ in range(DOCUMENT_BYTES // MB))
+    if stream.read(1):
+        raise too_large(name, "a file that must be read whole", DOCUMENT_BYTES)
+    return data

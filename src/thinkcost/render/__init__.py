@@ -1,0 +1,1 @@
+"""Results in, text and pages out. Computes nothing."""
