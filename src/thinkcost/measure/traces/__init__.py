@@ -1,0 +1,1 @@
+"""What a trace shows: grounding, repetition, prompt copying and loops."""
