@@ -1,0 +1,59 @@
+"""What a run asks of the model, and the request that says so."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from thinkcost.errors import InputError
+
+CONCURRENCY = 8
+RETRIES = 4
+TIMEOUT = 1200  # seconds. A model that hides its reasoning is silent throughout, and a retry is paid again.
+
+# Request fields that the log depends on, and what sets each.
+RESERVED = {
+    "model": "--model",
+    "messages": "--system",
+    "max_tokens": "--max-tokens",
+    "max_completion_tokens": "--max-tokens",
+    "n": "--samples",
+    "temperature": "--temperature",
+    "reasoning_effort": "--reasoning-effort",
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that shapes a response. One run has one of these."""
+
+    model: str
+    max_tokens: int | None = None
+    system: str | None = None
+    temperature: float | None = None
+    reasoning_effort: str | None = None
+    extra: dict[str, Any] = field(default_factory=dict)
+    guard: bool = False
+
+    def __post_init__(self) -> None:
+        for key in self.extra.keys() & RESERVED.keys():
+            raise InputError(f"--extra cannot set {key}: use {RESERVED[key]}")
+        if self.guard and self.extra.get("stream") is False:
+            raise InputError("--guard needs a stream: leave out --extra stream=false")
+        try:
+            json.dumps([self.temperature, self.extra], allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"--temperature and --extra must be plain JSON values ({error})") from None
+
+    def request(self, prompt: str, cap_field: str, ask_usage: bool) -> dict[str, Any]:
+        system = [{"role": "system", "content": self.system}] if self.system else []
+        streams = self.extra.get("stream", True)
+        fields = {
+            "model": self.model,
+            "messages": [*system, {"role": "user", "content": prompt}],
+            "stream": True,
+            "stream_options": {"include_usage": True} if streams and ask_usage else None,
+            cap_field: self.max_tokens,
+            "temperature": self.temperature,
+            "reasoning_effort": self.reasoning_effort,
+        }
+        return {key: value for key, value in fields.items() if value is not None} | self.extra
