@@ -1,0 +1,31 @@
+"""A profiler for the tokens that reasoning LLMs spend."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from thinkcost.errors import InputError
+
+if TYPE_CHECKING:
+    from thinkcost.api import analyze, budget, compare, load
+    from thinkcost.experiment.puzzles import puzzles
+    from thinkcost.experiment.runner import run
+    from thinkcost.measure.traces.guard import LoopGuard
+
+__all__ = ["InputError", "LoopGuard", "analyze", "budget", "compare", "load", "puzzles", "run"]
+
+# Imported on first use, so that --help does not wait for polars or numba.
+_HOMES = dict.fromkeys(["analyze", "budget", "compare", "load"], "api") | {
+    "puzzles": "experiment.puzzles",
+    "run": "experiment.runner",
+    "LoopGuard": "measure.traces.guard",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'thinkcost' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"thinkcost.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

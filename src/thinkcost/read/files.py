@@ -1,7 +1,7 @@
 """Opening a file by its content, whatever its name says."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,8 @@ from thinkcost.read.containers.streams import as_utf8, unpacked
 from thinkcost.read.log import Chunk, Log, Note
 
 
-def open_log(path: Path, note: Note) -> Log:
-    return Log(str(path), path, _file_chunks(path, note), note)
+def open_log(path: Path, note: Note, advance: Callable[[int], None] | None = None) -> Log:
+    return Log(str(path), path, _file_chunks(path, note, advance), note)
 
 
 def load_json(path: Path) -> Any:
@@ -27,10 +27,15 @@ def load_json(path: Path) -> Any:
         return decode(_whole(stream, str(path)), str(path))
 
 
-def _file_chunks(path: Path, note: Note) -> Iterator[Chunk]:
+def _file_chunks(path: Path, note: Note, advance: Callable[[int], None] | None) -> Iterator[Chunk]:
     try:
-        with path.open("rb", buffering=MB) as stream:
-            yield from stream_chunks(stream, str(path), note, path)  # type: ignore[arg-type]
+        with io.BufferedReader(io.FileIO(path), MB) as stream:
+            done = 0
+            for chunk in stream_chunks(stream, str(path), note, path):
+                if advance and not stream.closed and stream.seekable():
+                    advance(stream.tell() - done)
+                    done = stream.tell()
+                yield chunk
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from None
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 # Names in one string are equals: if a table has two and they disagree, the user is asked.
 # A later string is used only when the table has no name from an earlier one.
@@ -13,15 +13,20 @@ ALIASES: dict[str, tuple[str, ...]] = {
         "item item_id",
         "question_id problem_id prompt_id task_id doc_id example_id instance_id",
         "unique_id custom_id qid",
-        "sample_id",
         "id",
         "idx",
+        "sample_id",
     ),
     "prompt": (
         "prompt",
-        "question problem query",
-        "input instruction prompt_text",
-        "messages request.messages",
+        "question",
+        "problem",
+        "query",
+        "prompt_text",
+        "instruction",
+        "input",
+        "messages",
+        "request.messages",
     ),
     "trace": (
         "trace",
@@ -33,7 +38,9 @@ ALIASES: dict[str, tuple[str, ...]] = {
         "model_response response_text output_text",
         "output outputs",
         "answer",
-        "final_answer model_answer prediction predicted_answer pred",
+        "model_answer",
+        "final_answer",
+        "prediction predicted_answer pred",
         "text",
     ),
     "gold": (
@@ -60,6 +67,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
         "input_tokens prompt_tokens tokens_input tokens_prompt tokens_in num_input_tokens num_prompt_tokens "
         "usage.prompt_tokens usage.input_tokens",
     ),
+    "answer_tokens": ("answer_tokens",),
     "total_tokens": ("total_tokens tokens_total usage.total_tokens",),
     "finish_reason": ("finish_reason", "stop_reason done_reason finish"),
     "completed": ("completed is_completed", "complete finished is_finished"),
@@ -69,6 +77,10 @@ ALIASES: dict[str, tuple[str, ...]] = {
         "max_tokens max_completion_tokens max_output_tokens max_new_tokens",
         "cap token_cap token_limit request.max_tokens request.max_completion_tokens",
     ),
+    "tokens_estimated": ("tokens_estimated",),
+    "reasoning_hidden": ("reasoning_hidden",),
+    "retry_of": ("retry_of",),
+    "retry_cap": ("retry_cap",),
     "workload": ("workload",),
     "cost": ("cost cost_usd total_cost usage.cost",),
 }
@@ -80,8 +92,10 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-_KNOWN = {plain(name) for tiers in ALIASES.values() for tier in tiers for name in tier.split()}
+@cache
+def names_for(*fields: str) -> frozenset[str]:
+    return frozenset(plain(name) for field in fields for tier in ALIASES[field] for name in tier.split())
 
 
 def known_names(cells: Iterable[str]) -> int:
-    return len({plain(cell) for cell in cells if len(cell) < 100} & _KNOWN)
+    return len({plain(cell) for cell in cells if len(cell) < 100} & names_for(*ALIASES))

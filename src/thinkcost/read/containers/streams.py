@@ -17,6 +17,7 @@ else:
     from backports import zstd
 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"\x28\xb5\x2f\xfd": zstd.open}
+_DAMAGE: Any = (EOFError, OSError, isal_zlib.error, zstd.ZstdError)
 
 
 class _Blocks(io.RawIOBase):
@@ -59,7 +60,7 @@ def _unpack(stream: IO[bytes], unpack: Any, name: str) -> Iterator[bytes]:
             total += len(block)
             check_expansion(name, packed.given, total)
             yield block
-    except (EOFError, OSError, isal_zlib.error, zstd.ZstdError) as error:
+    except _DAMAGE as error:
         raise InputError(f"{name}: the compressed data is damaged ({error}). Copy the file again.") from None
 
 

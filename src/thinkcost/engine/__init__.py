@@ -1,0 +1,1 @@
+"""Running the measure step over a source, on threads or on a Ray cluster."""

@@ -1,0 +1,48 @@
+"""Telling the user that long work is under way."""
+
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from thinkcost.read.paths import files_in, paths_of
+
+_PATIENCE = 1.0  # seconds before a bar appears
+
+
+class Progress:
+    def __init__(self, source: Any) -> None:
+        self._source = source
+        self._started = time.monotonic()
+        self._done = 0
+        self._bar: Any = None
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def advance(self, size: int) -> None:
+        self._done += size
+
+    def watching(self, batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        rows = 0
+        for batch in batches:
+            rows += batch.height
+            if not self._bar and sys.stderr.isatty() and time.monotonic() - self._started > _PATIENCE:
+                self._start()
+            if self._bar:
+                self._bar.update(0, completed=self._done, description=f"{rows:,} responses")
+            yield batch
+
+    def _start(self) -> None:
+        from rich import console, progress
+
+        total = sum(file.size for file in files_in(paths_of(self._source) or []))
+        self._bar = progress.Progress(console=console.Console(stderr=True), transient=True)
+        self._bar.add_task("Reading", total=total or None)
+        self._bar.start()

@@ -1,0 +1,145 @@
+"""The measure step: a plain function from a batch of responses to one small row for each."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from thinkcost.measure.counting import count_tokens, estimate_tokens
+from thinkcost.measure.finish import finish_meaning
+from thinkcost.measure.grades import with_grades
+from thinkcost.measure.grading import has_final_answer
+from thinkcost.measure.identity import prompt_id
+from thinkcost.measure.markers import split_reasoning
+from thinkcost.schema import EXTRA_CHARACTERS, TRACE_MEASURES
+
+_TAIL = 300  # characters that tell how a reply ends
+_LOOPING_REPLY = 500  # bytes from which a reply that follows a trace is searched for loops too
+
+
+@dataclass(frozen=True)
+class MeasureOptions:
+    regrade: bool = False
+    tokenizer: str | None = None
+
+
+def measure(batch: pl.DataFrame, options: MeasureOptions) -> pl.DataFrame:
+    """The texts stay, split into trace and answer, for the caller to take excerpts from and drop."""
+    batch = split_reasoning(batch)
+    meanings = batch.select(pl.col("finish_reason").unique()).with_columns(finish=finish_meaning(pl.first()))
+    prompts = batch["prompt"].drop_nulls().unique()
+    batch = batch.with_columns(
+        finish=pl.col("finish_reason").replace_strict(*meanings, default=None, return_dtype=pl.String),
+        prompt_id=pl.col("prompt").replace_strict(
+            prompts,
+            [prompt_id(text) if text else None for text in prompts],
+            default=None,
+            return_dtype=pl.String,
+        ),
+    )
+    batch = _with_trace_measures(
+        _with_ending(_with_counts(with_grades(batch, options.regrade), options.tokenizer))
+    )
+    return batch.with_columns(
+        item=pl.coalesce("item", "prompt_id"), gold=pl.col("gold").str.head(EXTRA_CHARACTERS)
+    )
+
+
+def _length(name: str) -> pl.Expr:
+    return pl.col(name).str.len_bytes().fill_null(0).cast(pl.Int64)
+
+
+def _with_counts(batch: pl.DataFrame, tokenizer: str | None) -> pl.DataFrame:
+    """`text_tokens` is what the texts show: the stand-in for a missing count, and the test for hidden reasoning."""
+    tokens = pl.col("tokens")
+    has_text = pl.col("trace").is_not_null() | pl.col("answer").is_not_null()
+    doubtful = has_text & (tokens.is_null() | (_length("trace") + _length("answer") < 2.5 * tokens))
+    texts = batch.select(pl.when(doubtful).then(pl.col("trace", "answer")))
+    exact = tokenizer is not None and batch["tokens"].has_nulls()
+    trace, answer = (
+        pl.lit(count_tokens(text, tokenizer) if exact and tokenizer else estimate_tokens(text)).fill_null(0)
+        for text in texts
+    )
+    stand_in = pl.when(has_text).then(
+        pl.max_horizontal(pl.col("reasoning_tokens").fill_null(trace), 0) + answer
+    )
+    return batch.with_columns(
+        text_tokens=pl.when(tokens.is_null()).then(stand_in),
+        text_is_short=pl.when(has_text & tokens.is_not_null()).then(
+            doubtful & (tokens > 2 * (trace + answer) + 20)
+        ),
+        tokens=tokens.fill_null(stand_in) if exact else tokens,
+    )
+
+
+def _with_ending(batch: pl.DataFrame) -> pl.DataFrame:
+    """How the text ends: `unclosed`, `empty`, `final` (a whole answer), `sentence` or `midway`; null with no text."""
+    tail = pl.col("answer").fill_null(pl.col("trace")).str.tail(_TAIL).str.strip_chars()
+    near_cap = pl.coalesce("last_call_tokens", "tokens") >= 0.99 * pl.col("max_tokens")
+    in_doubt = batch.select(
+        tail.filter(pl.col("finish").is_null() | near_cap).drop_nulls().unique()
+    ).to_series()
+    finals = in_doubt.filter(pl.Series([has_final_answer(text) for text in in_doubt], dtype=pl.Boolean))
+    unanswered = pl.col("answer").str.contains(r"\S").not_()
+    ending = (
+        pl.when("unclosed")
+        .then(pl.lit("unclosed"))
+        .when(unanswered)
+        .then(pl.lit("empty"))
+        .when(tail.is_in(finals.implode()))
+        .then(pl.lit("final"))
+        .when(tail.str.contains(r"""([.!?。！？…>\]}|"”'’*`$\p{So}\x{fe0f}]|[.!?]\)|\\\))$"""))
+        .then(pl.lit("sentence"))
+        .when(tail.is_not_null())
+        .then(pl.lit("midway"))
+    )
+    return batch.with_columns(ending=ending)
+
+
+def _with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
+    """Places in a loop are still shares of the whole text here, as the token count may yet be estimated."""
+    apart = _length("trace") > 0
+    thought_unseen = (pl.col("reasoning_tokens") > 0) | pl.col("text_is_short")
+    hidden = pl.col("reasoning_hidden").fill_null(False) | (~apart & thought_unseen.fill_null(False))
+    kind = pl.when(hidden).then(pl.lit("hidden")).when(apart | (_length("answer") > 0)).then(pl.lit("full"))
+    batch = batch.with_columns(trace_kind=pl.when(pl.col("ending").is_not_null() | hidden).then(kind))
+    full = pl.col("trace_kind") == "full"
+    traces, replies = batch.select(
+        pl.when(full).then(pl.when(apart).then("trace").otherwise("answer")).alias("traces"),
+        pl.when(full & apart & (_length("answer") > _LOOPING_REPLY)).then("answer").alias("replies"),
+    )
+    if traces.null_count() == len(traces):
+        shares = {"loop_share": pl.Float64, "guard_share": pl.Float64, "loops_to_the_end": pl.Boolean}
+        return batch.with_columns(
+            pl.lit(None, kind).alias(name) for name, kind in (TRACE_MEASURES | shares).items()
+        )
+
+    from thinkcost.measure.traces.measures import measure_traces
+
+    measures = measure_traces(traces, batch["prompt"])
+    if replies.null_count() < len(replies):
+        measures = _or_in_reply(measures, measure_traces(replies, replies.clear(len(replies))), traces)
+    looping = pl.when("looping").then(pl.col("trace", "answer")).str.len_chars()
+    characters = pl.sum_horizontal(looping)
+    return (
+        batch.hstack(measures)
+        .with_columns(
+            loop_share=(pl.col("loop_end") - pl.col("loop_start")) / characters,
+            guard_share=pl.col("loop_stop") / characters,
+            loops_to_the_end=pl.col("loop_end") >= characters,
+            loop_tokens=pl.lit(None, pl.Int64),
+            guard_tokens=pl.lit(None, pl.Int64),
+        )
+        .drop("loop_stop", "loop_end")
+    )
+
+
+def _or_in_reply(of_trace: pl.DataFrame, of_reply: pl.DataFrame, traces: pl.Series) -> pl.DataFrame:
+    """A loop that starts after the reasoning has closed is placed as if the reply continued the trace."""
+    rows = (of_reply["looping"] & ~of_trace["looping"]).arg_true()
+    if rows.is_empty():
+        return of_trace
+    before = traces.gather(rows).str.len_chars()
+    loops = of_reply[rows].select(
+        "looping", "loop_text", pl.col("loop_start", "loop_stop", "loop_end") + before
+    )
+    return of_trace.with_columns(of_trace[loop.name].scatter(rows, loop) for loop in loops)

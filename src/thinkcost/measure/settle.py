@@ -1,0 +1,88 @@
+"""From measured rows to the table of responses: the decisions that need the whole run."""
+
+import polars as pl
+
+from thinkcost.measure.cuts import with_cuts
+from thinkcost.measure.identity import name_runs
+from thinkcost.schema import EXTRA, TABLE, TABLE_MARK, TABLE_VERSION, TRACE_MEASURES
+
+
+def settle(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    table, notes = name_runs(rows)
+    table = _with_outcomes(with_cuts(_with_loops(_with_grades(_with_tokens(table)))))
+    return table.with_columns(pl.lit(TABLE_VERSION, pl.Int64).alias(TABLE_MARK))[
+        [*TABLE, *(name for name in table.columns if name.startswith(EXTRA))]
+    ], notes
+
+
+def _with_tokens(table: pl.DataFrame) -> pl.DataFrame:
+    tokens, reasoning = pl.col("tokens"), pl.col("reasoning_tokens")
+    # Where some responses are counted, the text of the others need not be all that they generated.
+    counted = (tokens > 0).any()
+    estimate = (
+        tokens.is_null()
+        & ~(counted.over("run") | counted.over("file"))
+        & pl.col("finish").ne_missing("error")
+    )
+    # Tokenizers disagree by a few percent; reasoning that is usually far above the count stands outside it.
+    apart = ((reasoning / tokens).filter(tokens > 0).median().over("run") > 1.5).fill_null(False)
+    return table.with_columns(
+        tokens=pl.when(estimate)
+        .then("text_tokens")
+        .when(apart)
+        .then(tokens + reasoning.fill_null(0))
+        .otherwise(tokens),
+        tokens_estimated=pl.col("tokens_estimated").fill_null(False)
+        | estimate & pl.col("text_tokens").is_not_null(),
+    )
+
+
+def _with_grades(table: pl.DataFrame) -> pl.DataFrame:
+    # If we can judge no answer, the empty ones alone must not make the run 0% correct.
+    judged = (pl.col("correct").is_not_null() & ~pl.col("unreadable")).any().over("run")
+    unjudgeable = ~judged & pl.col("grader").is_in(["undecided", "needs_math"]).any().over("run")
+    # Correct responses with no text at all: the log has dropped its replies.
+    textless = (pl.col("ending").eq_missing("empty").all() & pl.col("correct").any()).over("run")
+    return table.with_columns(
+        correct=pl.when(~unjudgeable).then("correct"), ending=pl.when(~textless).then("ending")
+    )
+
+
+def _with_loops(table: pl.DataFrame) -> pl.DataFrame:
+    tokens, full = pl.col("tokens"), pl.col("trace_kind").eq_missing("full")
+    summaries = (pl.col("text_is_short").filter(full).mean().over("run") > 0.5).fill_null(False)
+    stopped = pl.col("finish").eq_missing("guard")
+    table = table.with_columns(
+        trace_kind=pl.when(summaries & full).then(pl.lit("hidden")).otherwise("trace_kind"),
+        looping=pl.col("looping") | stopped,
+        loop_tokens=pl.when("looping")
+        .then((pl.col("loop_share") * pl.coalesce("last_call_tokens", tokens)).round())
+        .when(~stopped)
+        .then(0 * tokens)
+        .cast(pl.Int64),
+        guard_tokens=(tokens - (1 - pl.col("guard_share")) * pl.coalesce("last_call_tokens", tokens))
+        .round()
+        .cast(pl.Int64),
+    )
+    return table.with_columns(pl.when(full).then(pl.col(*TRACE_MEASURES))).with_columns(
+        looping=pl.when(stopped).then(True).otherwise("looping"),
+        loops_to_the_end=(full & pl.col("loops_to_the_end")).fill_null(False),
+    )
+
+
+def _with_outcomes(table: pl.DataFrame) -> pl.DataFrame:
+    finish, correct = pl.col("finish"), pl.col("correct")
+    silent = pl.col("empty") & finish.ne_missing("tool") | pl.col("unreadable") | finish.eq_missing("garbled")
+    rules = {
+        "error": finish == "error",
+        "cut": pl.col("cut"),
+        "refused": finish == "refused",
+        "correct": correct,
+        "no_answer": silent,
+        "wrong": ~correct,
+        "ungraded": pl.lit(True),
+    }
+    outcome = pl.coalesce(pl.when(applies).then(pl.lit(name)) for name, applies in rules.items())
+    return table.with_columns(outcome=outcome).with_columns(
+        completed=pl.when(pl.col("outcome") != "error").then(~pl.col("cut"))
+    )

@@ -1,0 +1,103 @@
+"""From raw columns to a typed batch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from thinkcost.errors import InputError
+from thinkcost.read import values
+from thinkcost.read.cells import Cells, as_list
+from thinkcost.schema import BATCH, EXTRA, EXTRA_CHARACTERS, TEXTS, conform
+
+Parser = Callable[[pl.Series], pl.Series]
+
+PARSERS: dict[str, Parser] = {
+    **dict.fromkeys([*TEXTS, "file"], values.text),
+    **dict.fromkeys(
+        ["run", "group", "model", "task", "item", "gold", "finish_reason", "retry_of"], values.label
+    ),
+    **dict.fromkeys(
+        ["tokens", "reasoning_tokens", "input_tokens", "answer_tokens", "total_tokens", "last_call_tokens"]
+        + ["earlier_cuts", "retry_cap", "row"],
+        values.count,
+    ),
+    **dict.fromkeys(["completed", "truncated", "tokens_estimated", "reasoning_hidden"], values.flag),
+    **dict.fromkeys(["workload", "cost"], values.amount),
+    "max_tokens": values.cap,
+    "correct": values.score,
+    "error": values.present,
+}
+
+
+@dataclass
+class Piece:
+    """Raw cells by field, always with `file` and `row`."""
+
+    cells: dict[str, Cells]
+    sources: dict[str, str]  # the column that each field came from
+    size: int  # about, in bytes
+
+    def __len__(self) -> int:
+        return len(self.cells["row"])
+
+
+def joined(pieces: list[Piece]) -> Piece:
+    """Pieces with the same fields as one, since a batch for each tiny file would be slow."""
+    if len(pieces) == 1:
+        return pieces[0]
+    cells: dict[str, Any] = {
+        name: [cell for piece in pieces for cell in as_list(piece.cells[name])] for name in pieces[0].cells
+    }
+    return Piece(cells, pieces[0].sources, sum(piece.size for piece in pieces))
+
+
+def parsed(piece: Piece, parsers: dict[str, Parser]) -> pl.DataFrame:
+    columns = {}
+    for name, cells in piece.cells.items():
+        series = values.as_series(cells)
+        try:
+            columns[name] = _extra(series) if name.startswith(EXTRA) else parsers[name](series)
+        except values.BadCell as bad:
+            file, row = piece.cells["file"][bad.index], piece.cells["row"][bad.index]
+            raise InputError(
+                f"{file}, row {row}, column {piece.sources.get(name, name)!r}: "
+                f"{str(series[bad.index])[:60]!r} {bad.cause}. "
+                f"Correct it, or name another column with --map {name}=COLUMN."
+            ) from None
+    return pl.DataFrame(columns)
+
+
+def _extra(cells: pl.Series) -> pl.Series:
+    # One character too many marks a long text, whose column is dropped at the end.
+    return cells.str.head(EXTRA_CHARACTERS + 1) if cells.dtype == pl.String else cells
+
+
+def to_batch(piece: Piece, by: str | None) -> pl.DataFrame:
+    frame = conform(parsed(piece, PARSERS), BATCH)
+    has = set(piece.cells)
+    tokens, reasoning, prompt = pl.col("tokens"), pl.col("reasoning_tokens"), pl.col("input_tokens")
+    if "answer_tokens" in has:
+        tokens = tokens.fill_null(pl.col("answer_tokens") + reasoning)
+    if "total_tokens" in has:
+        generated = pl.col("total_tokens") - prompt
+        apart = tokens + reasoning == generated
+        tokens = pl.when(apart | tokens.is_null() & (generated >= 0)).then(generated).otherwise(tokens)
+    wrote = (pl.col("answer").str.len_bytes().fill_null(0) + pl.col("trace").str.len_bytes().fill_null(0)) > 0
+    score = pl.col("correct").cast(pl.Float64)
+    changes = {
+        "tokens": pl.when((tokens > 0) | ~wrote).then(tokens),
+        "correct": score == 1,
+        "partial": (score > 0) & (score < 1),
+    }
+    if "truncated" in has:
+        changes["completed"] = pl.col("completed").fill_null(~pl.col("truncated"))
+    if "error" in has:
+        # Beside a reply, an error column tells of the answer's fault, not the request's.
+        empty = (pl.col("answer") == "") & pl.col("finish_reason").is_null()
+        failed = pl.col("error") & (empty | (tokens.fill_null(0) == 0) & ~wrote)
+        changes["finish_reason"] = pl.when(failed).then(pl.lit("error")).otherwise("finish_reason")
+    if by:
+        changes["group"] = pl.lit(f"{by}=") + pl.col("group").fill_null("none")
+    return frame.with_columns(**changes).drop(set(PARSERS) - set(BATCH), strict=False)

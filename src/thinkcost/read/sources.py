@@ -1,0 +1,104 @@
+"""From any source to batches of responses."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from thinkcost.errors import InputError, NotALog
+from thinkcost.read.batches import Piece, joined, to_batch
+from thinkcost.read.containers.limits import CHUNK_BYTES
+from thinkcost.read.containers.streams import blocks_of, stream_of
+from thinkcost.read.files import open_log, stream_chunks
+from thinkcost.read.formats import pieces
+from thinkcost.read.log import Log, Note
+from thinkcost.read.memory import memory_chunks
+from thinkcost.read.options import ReadOptions
+from thinkcost.read.paths import STDIN, File, files_in, paths_of
+from thinkcost.read.stored import check_version, stored_batches
+from thinkcost.schema import TABLE_MARK
+from thinkcost.wording import count, listing
+
+Advance = Callable[[int], None]  # told of bytes read
+
+
+def read(
+    source: Any, options: ReadOptions, note: Note, advance: Advance | None = None
+) -> Iterator[pl.DataFrame]:
+    """Batches in the order of the source. Those of a stored table are measured already."""
+    paths = paths_of(source)
+    if paths is not None:
+        return batches(_file_parts(files_in(paths), options, note, advance), options)
+    if isinstance(source, Mapping) or hasattr(source, "model_dump"):
+        source = [source]
+    if not hasattr(source, "__iter__") and not isinstance(source, pl.LazyFrame):
+        raise InputError(
+            f"a {type(source).__name__} is not a source. Pass paths, a list of dicts or a frame."
+        )
+    return batches(log_parts(Log("data", None, memory_chunks(source), note), options), options)
+
+
+def log_parts(log: Log, options: ReadOptions) -> Iterator[Piece | pl.DataFrame]:
+    check_version(log)
+    return stored_batches(log, options) if TABLE_MARK in log.first else pieces(log, options)
+
+
+def _file_parts(
+    files: Sequence[File], options: ReadOptions, note: Note, advance: Advance | None
+) -> Iterator[Piece | pl.DataFrame]:
+    passed: dict[File, NotALog | None] = {}
+    for file in files:
+        given = 0
+        try:
+            if not file.may_be_log:
+                passed[file] = None
+                continue
+            for part in log_parts(_open(file, note, advance), options):
+                given += 1
+                yield part
+        except NotALog as error:
+            if given or len(files) == 1:
+                raise InputError(str(error)) from None
+            if file.named:
+                raise
+            passed[file] = error
+    reasons = [error for error in passed.values() if error]
+    if reasons and len(passed) == len(files):
+        raise reasons[0]
+    if passed:
+        names = listing(file.path.name for file in passed)
+        note(f"Passed over {count(len(passed), 'file')} with no responses: {names}. Name one to see why.")
+
+
+def _open(file: File, note: Note, advance: Advance | None) -> Log:
+    if file.path != STDIN:
+        return open_log(file.path, note, advance)
+    return Log(
+        "stdin", None, stream_chunks(stream_of(blocks_of(sys.stdin.buffer)), "stdin", note, None), note
+    )
+
+
+def batches(parts: Iterator[Piece | pl.DataFrame], options: ReadOptions) -> Iterator[pl.DataFrame]:
+    waiting: list[Piece] = []
+    size = 0
+    for part in parts:
+        if waiting and (isinstance(part, pl.DataFrame) or not _alike(waiting[0], part)):
+            yield to_batch(joined(waiting), options.by)
+            waiting, size = [], 0
+        if isinstance(part, pl.DataFrame):
+            yield part
+            continue
+        waiting.append(part)
+        size += part.size
+        if size > CHUNK_BYTES // 2:
+            yield to_batch(joined(waiting), options.by)
+            waiting, size = [], 0
+    if waiting:
+        yield to_batch(joined(waiting), options.by)
+
+
+def _alike(first: Piece, second: Piece) -> bool:
+    # Delimited files stay apart, since each may have its own decimal mark.
+    from_json = all(isinstance(cells, list) for cells in second.cells.values())
+    return from_json and first.cells.keys() == second.cells.keys()
