@@ -155,11 +155,14 @@ def _statement(
             other = int(rng.random() * len(people))
             subject = people[other] if other else world.someone(rng)
         conditions = subject & world.some_attributes(rng)
-        if not needle and people[0] & conditions == conditions:
+        # With one or two attributes, the plan can leave no way to keep the people apart. Then it yields.
+        if decided and tries < 20:
+            conditions &= ~asked  # a test of it would rule a value out
+        if not conditions or (not needle and people[0] & conditions == conditions):
             continue
         changed = world.some_attributes(rng)
         changes = world.someone(rng) & changed
-        if decided and tries < 30:  # with one attribute, the value can be taken
+        if decided and tries < 60:
             changed, changes = changed | asked, changes & ~asked | decided
         kept = ~changed
         after = [one & kept | changes if one & conditions == conditions else one for one in people]

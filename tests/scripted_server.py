@@ -1,0 +1,132 @@
+"""An OpenAI-compatible server on loopback whose replies are scripted.
+
+A script takes the request's body and the number of its try (from 1, for each prompt), and gives steps:
+a dict is a chunk, a number is a pause in seconds, and bytes go out as they are.
+"""
+
+import contextlib
+import json
+import threading
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from time import monotonic
+from typing import Any, NamedTuple
+
+BREAK = object()  # drops the connection
+STALL = 60
+
+
+class Whole(NamedTuple):
+    """A reply that is not a stream."""
+
+    status: int
+    body: Any
+    headers: dict = {}
+
+
+class Request(NamedTuple):
+    body: dict
+    headers: dict
+    path: str
+    time: float
+
+
+def error(status, message, headers=None, **fields):
+    return Whole(status, {"error": {"message": message, **fields}}, headers or {})
+
+
+def chunk(finish=None, **delta):
+    choice = {"index": 0, "delta": delta, "finish_reason": finish}
+    return {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": [choice]}
+
+
+def usage(tokens, **more):
+    counts = {"prompt_tokens": 10, "completion_tokens": tokens, "total_tokens": 10 + tokens}
+    return chunk() | {"choices": [], "usage": counts | more}
+
+
+def reply(text="<answer>4</answer>", tokens=7, finish="stop"):
+    return [
+        chunk(role="assistant"),
+        chunk(content=text[:3]),
+        chunk(content=text[3:]),
+        chunk(finish),
+        usage(tokens),
+    ]
+
+
+def prompt_of(body):
+    return body["messages"][-1]["content"]
+
+
+class ScriptedServer(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def __init__(self, script=lambda body, attempt: reply()):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.script = script
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.requests, self.tries = [], Counter()
+        self.lock, self.closed = threading.Lock(), threading.Event()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closed.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        server = self.server
+        data = self.rfile.read(int(self.headers["content-length"]))
+        if not data:  # the client was killed before it sent the body
+            return
+        body = json.loads(data)
+        with server.lock:
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            server.requests.append(Request(body, headers, self.path, monotonic()))
+            server.tries[prompt_of(body)] += 1
+            attempt = server.tries[prompt_of(body)]
+        steps = server.script(body, attempt)
+        if isinstance(steps, Whole):
+            data = json.dumps(steps.body).encode()
+            self._begin(
+                steps.status,
+                {"content-type": "application/json", "content-length": len(data)} | steps.headers,
+            )
+            self.wfile.write(data)
+            return
+        self._begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
+        for step in steps:
+            if step is BREAK:
+                self.close_connection = True
+                return
+            if isinstance(step, int | float):
+                server.closed.wait(step)
+            else:
+                self._write(step if isinstance(step, bytes) else f"data: {json.dumps(step)}\n\n".encode())
+        self._write(b"data: [DONE]\n\n")
+        self._write(b"")
+
+    def _begin(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+
+    def _write(self, data):
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
