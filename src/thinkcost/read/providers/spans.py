@@ -1,0 +1,81 @@
+"""OpenTelemetry spans, with attributes as an object or in OTLP's encoding."""
+
+from typing import Any
+
+from thinkcost.read.log import Record
+from thinkcost.read.providers.messages import prompt_text, unquoted
+from thinkcost.read.providers.traced import finish_word, first_of, take_output
+from thinkcost.read.providers.usage import generated, shared
+from thinkcost.read.response import Response, dig
+
+KEYS = ("attributes", "gen_ai.usage.output_tokens")
+_SPAN_KEYS = {"spanContext", "spanId", "span_id", "startTimeUnixNano", "parent_id", "parentSpanId"}
+_CALLS = ("chat", "text_completion", "generate_content")
+_FAILED = (2, "ERROR", "STATUS_CODE_ERROR")
+
+# The GenAI conventions come first, then their older names and those of OpenLLMetry, Vercel and OpenInference.
+_MODEL = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
+_OUTPUT = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
+_INPUT = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
+_TOTAL = (
+    "gen_ai.usage.total_tokens",
+    "llm.usage.total_tokens",
+    "ai.usage.totalTokens",
+    "llm.token_count.total",
+)
+_REASONING = (
+    "gen_ai.usage.reasoning.output_tokens",
+    "gen_ai.usage.reasoning_tokens",
+    "ai.usage.reasoningTokens",
+    "llm.token_count.completion_details.reasoning",
+)
+_FINISH = ("gen_ai.response.finish_reasons", "gen_ai.completion.0.finish_reason", "llm.finish_reason")
+_PROMPT = ("gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages", "input.value")
+_TEXT = ("gen_ai.completion.0.content", "ai.response.text", "ai.response.object", "output.value")
+
+
+def parse(span: Record) -> list[Response] | None:
+    values = span.get("attributes", span)
+    is_span = not _SPAN_KEYS.isdisjoint(span)
+    if is_span and isinstance(values, list):
+        values = {entry["key"]: _otlp_value(entry.get("value") or {}) for entry in values}
+    if not isinstance(values, dict):
+        return None
+    output, model = first_of(values, _OUTPUT), first_of(values, _MODEL)
+    if not is_span and output is None:
+        return None
+    status = span.get("status")
+    failed = isinstance(status, dict) and first_of(status, ("code", "status_code")) in _FAILED
+    operation = values.get("gen_ai.operation.name")
+    is_call = operation in _CALLS if operation else output is not None or (failed and model)
+    if not is_call or values.get("openinference.span.kind", "LLM") != "LLM":
+        return []
+    reasons = unquoted(first_of(values, _FINISH))
+    reasons = reasons if isinstance(reasons, list) and reasons else [reasons]
+    messages = unquoted(values.get("gen_ai.output.messages"))
+    responses = []
+    for number, reason in enumerate(reasons):
+        response = Response(
+            span,
+            model=model,
+            prompt=prompt_text(unquoted(first_of(values, _PROMPT))),
+            finish_reason="error" if failed else finish_word(reason),
+            max_tokens=values.get("gen_ai.request.max_tokens"),
+        )
+        own = dig(messages, number) if len(reasons) > 1 else messages or first_of(values, _TEXT)
+        take_output(response, own)
+        response.trace = response.trace or values.get("ai.response.reasoning")
+        responses.append(response)
+    prompt, reasoning = first_of(values, _INPUT), first_of(values, _REASONING)
+    tokens = generated(output, reasoning, prompt, first_of(values, _TOTAL))
+    return shared(responses, tokens, reasoning, prompt, None)
+
+
+def _otlp_value(value: Record) -> Any:
+    for kind, inner in value.items():
+        if kind == "arrayValue":
+            return [_otlp_value(entry) for entry in inner.get("values", ())]
+        if kind == "kvlistValue":
+            return {entry["key"]: _otlp_value(entry["value"]) for entry in inner.get("values", ())}
+        return int(inner) if kind == "intValue" else inner
+    return None
