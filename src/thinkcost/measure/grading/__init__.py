@@ -1,33 +1,11 @@
-"""Grade a final reply against a gold answer, deterministically."""
+"""Grade a final reply against a gold answer, deterministically.
 
-import re
-from enum import StrEnum
+`claims` finds what a reply gives as its answer and `gold` what kind of answer is wanted. `judge` compares the
+two: by `notation` and `arithmetic` where it can, and by `symbolic` (math-verify) where it cannot.
+"""
 
-_FINAL = re.compile(r"(?:<answer>|\\boxed\{|answer is |answer: ?)([^<}\n]{1,200})", re.IGNORECASE)
+from thinkcost.measure.grading.claims import has_final_answer
+from thinkcost.measure.grading.judge import grade, near_miss
+from thinkcost.measure.grading.verdict import Grade
 
-
-class Grade(StrEnum):
-    CORRECT = "correct"
-    WRONG = "wrong"
-    NO_ANSWER = "no_answer"
-    UNDECIDED = "undecided"
-    NEEDS_MATH = "needs_math"
-
-
-def _final(answer: str) -> str:
-    found = _FINAL.findall(answer[-2000:])
-    return (found[-1] if found else answer if len(answer) < 20 else "").strip(" .\n")
-
-
-def grade(answer: str, gold: str) -> Grade:
-    if not _final(answer):
-        return Grade.NO_ANSWER
-    return Grade.CORRECT if near_miss(answer, gold) else Grade.WRONG
-
-
-def near_miss(answer: str, gold: str) -> bool:
-    return _final(answer) == gold.strip()
-
-
-def has_final_answer(answer: str) -> bool:
-    return bool(_final(answer[-200:]))
+__all__ = ["Grade", "grade", "has_final_answer", "near_miss"]

@@ -1,0 +1,110 @@
+"""Agreement of our grader with the grades in real logs, and each disagreement.
+
+python benchmarks/grading.py [DATA_FOLDER]
+"""
+
+import gzip
+import json
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import polars as pl
+
+from thinkcost.measure.grading import Grade, grade, near_miss
+from thinkcost.measure.markers import split_reasoning
+
+
+def records(folder, pattern):
+    """Each line of the matching files, with its place."""
+    for path in sorted(folder.glob(pattern)):
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
+            for number, line in enumerate(lines, 1):
+                yield f"{path.parent.name}/{path.name}:{number}", json.loads(line)
+
+
+def lineage(folder):
+    for place, row in records(folder, "*.jsonl.gz"):
+        yield place, row["answer"], row["gold"], row["correct"]
+
+
+def qwen_math(folder):
+    for place, row in records(folder, "*.jsonl.gz"):
+        yield place, row["code"][0], row["gt"], row["score"][0]
+
+
+def nemo(folder):
+    for place, row in records(folder, "*.jsonl"):
+        yield place, row["generation"], row["expected_answer"], row["is_correct"]
+
+
+def evalscope(folder):
+    for place, row in records(folder, "*/reviews/*/*.jsonl"):
+        score = row["sample_score"]["score"]
+        yield place, score["prediction"], row["target"], score["value"]["acc"] == 1
+
+
+def inspect(folder):
+    for path in sorted(folder.glob("*.json")):
+        for sample in json.loads(path.read_bytes())["samples"]:
+            correct = sample["scores"]["choice"]["value"] == "C"
+            yield f"{path.name}:{sample['id']}", sample["output"]["completion"], sample["target"], correct
+
+
+def promptfoo(folder):
+    rows = json.loads((folder / "multiplication.json").read_bytes())["results"]["results"]
+    for number, row in enumerate(rows, 1):
+        reply = (row["response"] or {}).get("output")
+        yield f"result {number}", reply, row["vars"]["expected"], row["success"]
+
+
+SOURCES = {
+    "studies/lineage": lineage,
+    "studies/lineage-two-caps": lineage,
+    "studies/math500-graded": qwen_math,
+    "studies/sky-t1": qwen_math,
+    "harness/nemo-skills/math-3-seeds": nemo,
+    "harness/evalscope": evalscope,
+    "harness/inspect/json": inspect,
+    "harness/promptfoo/multiplication": promptfoo,
+    "studies/lineage-clipped-tag": lineage,
+}
+
+
+def graded_replies(data, source):
+    """(place, reply without its reasoning, gold, the log's grade) for each response of a source."""
+    places, replies, golds, grades = zip(*SOURCES[source](data / source), strict=True)
+    batch = pl.DataFrame({"answer": replies}).with_columns(trace=pl.lit(None, pl.String))
+    answers = split_reasoning(batch)["answer"].fill_null("")
+    return list(zip(places, answers, map(str, golds), map(bool, grades), strict=True))
+
+
+def microseconds(function, rows):
+    start = time.process_time()
+    for _, answer, gold, _ in rows:
+        function(answer, gold)
+    return (time.process_time() - start) / len(rows) * 1e6
+
+
+def main(data):
+    for source in SOURCES:
+        rows = graded_replies(data, source)
+        ours = [grade(answer, gold) for _, answer, gold, _ in rows]
+        differing = [
+            (row, our)
+            for row, our in zip(rows, ours, strict=True)
+            if our in (Grade.UNDECIDED, Grade.NEEDS_MATH) or (our == Grade.CORRECT) != row[3]
+        ]
+        misses = sum(near_miss(answer, gold) for _, answer, gold, logged in rows if not logged)
+        print(
+            f"{source}: {len(rows) - len(differing)} of {len(rows)} agree "
+            f"({1 - len(differing) / len(rows):.1%}), {misses} near misses, "
+            f"{microseconds(near_miss, rows):.0f} µs a reply without math-verify, {dict(Counter(map(str, ours)))}"
+        )
+        for (place, answer, gold, logged), our in differing[:20]:
+            print(f"    {place}: log {logged}, ours {our}, gold {gold!r}, reply ends {answer[-90:]!r}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data"))
