@@ -1,8 +1,117 @@
-from typing import Any
+"""The library. A source is a path, several paths, dicts or SDK objects, a frame, or what `load` returned."""
+
+import math
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+
 import polars as pl
-from thinkcost.engine.local import measure_source
-from thinkcost.read.options import ReadOptions
+
+from thinkcost.analyse.figures import Study, study
+from thinkcost.diagnose.budget import make_budget
+from thinkcost.diagnose.comparison import make_comparison
+from thinkcost.diagnose.gate import gate_from
+from thinkcost.diagnose.report import make_report
+from thinkcost.diagnose.thresholds import thresholds_from
+from thinkcost.engine.assemble import Measured
+from thinkcost.engine.excerpts import costliest
+from thinkcost.engine.loading import Reading, inputs_of, load_source
+from thinkcost.errors import InputError
+from thinkcost.results import Budget, Comparison, Report
 
 
-def load(source: Any, map: Any = None) -> pl.DataFrame:
-    return measure_source(source, ReadOptions(mapping=map or {}, extras=True)).table
+def load(source: Any, **reading: Unpack[Reading]) -> pl.DataFrame:
+    """One row for each response, with its outcome and measures. The table is itself a source."""
+    return load_source(source, reading, extras=True).table
+
+
+def analyze(
+    source: Any,
+    *,
+    rules: str = "default",
+    reference_tokens: float | str | None = None,
+    reference_run: str | None = None,
+    thresholds: Mapping[str, float] | None = None,
+    text: bool = True,
+    **reading: Unpack[Reading],
+) -> Report:
+    """Where each run's tokens went, what holds it back, and what to change. `text=False` keeps no excerpts."""
+    limits = thresholds_from(thresholds)
+    if rules not in ("default", "fixed"):
+        raise InputError(f"there are no rules {rules!r}. Choose default or fixed.")
+    if reference_tokens is not None and reference_run is not None:
+        raise InputError("give --reference-tokens or --reference-run, not both.")
+    if reference_tokens not in (None, "shortest") and (
+        isinstance(reference_tokens, str) or not 0 < reference_tokens < math.inf
+    ):  # type: ignore[operator]
+        raise InputError(
+            f"--reference-tokens takes a number above zero, or shortest; not {reference_tokens!r}."
+        )
+    measured, runs = _study(
+        source, reading, text, reference_tokens=reference_tokens, reference_run=reference_run
+    )
+    report = make_report(runs, limits, rules == "fixed", measured.notes)
+
+    def page() -> str:
+        from thinkcost.render.page import report_page
+
+        return report_page(report, make_budget(runs, [], limits, []), runs, measured.texts, text)
+
+    return Report(report, page, inputs_of(source, reading))
+
+
+def budget(
+    source: Any,
+    caps: Iterable[int] | None = None,
+    *,
+    max_loss: float = 0.01,
+    thresholds: Mapping[str, float] | None = None,
+    text: bool = True,
+    **reading: Unpack[Reading],
+) -> Budget:
+    """Each run at other caps, and the cap to set. `max_loss` is the accuracy that a lower cap may cost."""
+    limits = thresholds_from({"max_loss": max_loss, **(thresholds or {})})
+    asked = list(dict.fromkeys(map(_cap, () if caps is None else caps)))
+    measured, runs = _study(source, reading, text, ranked=False)
+    result = make_budget(runs, asked, limits, measured.notes)
+
+    def page() -> str:
+        from thinkcost.render.page import budget_page
+
+        return budget_page(result, runs, measured.texts, text)
+
+    return Budget(result, page, inputs_of(source, reading))
+
+
+def compare(
+    source: Any,
+    baseline: str,
+    *,
+    max_accuracy_drop: float | None = None,
+    max_token_increase: float | None = None,
+    thresholds: Mapping[str, float] | None = None,
+    text: bool = True,
+    **reading: Unpack[Reading],
+) -> Comparison:
+    """Each other run against the baseline. The gate checks the limits given; with neither, 0.02 and 0.10."""
+    gate, limits = gate_from(max_accuracy_drop, max_token_increase), thresholds_from(thresholds)
+    measured, runs = _study(source, reading, text, ranked=False)
+    result = make_comparison(runs, str(baseline), gate, limits, measured.notes)
+
+    def page() -> str:
+        from thinkcost.render.page import comparison_page
+
+        return comparison_page(result, runs, measured.texts, text)
+
+    return Comparison(result, page, inputs_of(source, reading))
+
+
+def _study(source: Any, reading: Reading, text: bool, **options: Any) -> tuple[Measured, Study]:
+    measured = load_source(source, reading, keep=costliest if text else None)
+    return measured, study(measured.table, reading.get("workload") == "peers", **options)
+
+
+def _cap(cap: Any) -> int:
+    if not hasattr(cap, "__index__") or not 0 < cap <= 10**10:
+        raise InputError(f"a cap is a whole number of tokens above zero, not {cap!r}.")
+    return operator.index(cap)

@@ -51,6 +51,7 @@ TABLE = pl.Schema(
     {"run": pl.String, "item": pl.String, "outcome": pl.String}
     | _SHARED
     | {
+        "cut_by": pl.String,  # cap, context or guard
         "cut_uncertain": pl.Boolean,
         "grader": pl.String,  # log, thinkcost, undecided or needs_math
         "near_miss": pl.Boolean,  # graded wrong, yet the final answer is the gold one

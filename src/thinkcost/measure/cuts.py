@@ -6,7 +6,7 @@ _GREAT_LENGTH = 256  # tokens; below this, equal lengths are everyday
 
 
 def with_cuts(table: pl.DataFrame) -> pl.DataFrame:
-    """Add `cut` and `cut_uncertain`."""
+    """Add `cut`, `cut_by` and `cut_uncertain`."""
     finish, ending, cap = pl.col("finish"), pl.col("ending"), pl.col("max_tokens")
     length = pl.coalesce("last_call_tokens", "tokens")
     exact = pl.when(~pl.col("tokens_estimated")).then(length)
@@ -29,9 +29,12 @@ def with_cuts(table: pl.DataFrame) -> pl.DataFrame:
         _pile_ups(table, "length"),
         _is_cap_like(length) | length.is_in(cap.drop_nulls().implode()),
     )
-    at_window = _pile_ups(table, "with_prompt") if table.select(in_doubt.any()).item() else pl.lit(False)
+    at_window = pl.col("at_window")
+    table = table.with_columns(
+        at_window=table.select(in_doubt.any()).item() and _pile_ups(table, "with_prompt")
+    )
 
-    said = finish.is_in(["cut", "guard"]) | ~pl.col("completed")
+    said = finish.is_in(["cut", "context", "guard"]) | ~pl.col("completed")
     shown = empty | (ending == "midway") | pl.col("loops_to_the_end")
     belied = (
         (finish == "stop")
@@ -49,8 +52,14 @@ def with_cuts(table: pl.DataFrame) -> pl.DataFrame:
         | (empty | (ending == "midway")) & long_for_run & ~spare_room
         | pl.col("loops_to_the_end") & ~answered
     )
+    cut = (said | belied | inferred).fill_null(False)
+    window = (
+        inferred & at_window & ~at_cap & (pl.col("input_tokens").filter(at_window).n_unique().over("run") > 1)
+    )
+    limit = pl.when(finish.is_in(["context", "guard"])).then(finish).when(window).then(pl.lit("context"))
     return table.with_columns(
-        cut=said.fill_null(False) | belied.fill_null(False) | inferred.fill_null(False),
+        cut=cut,
+        cut_by=pl.when(cut).then(limit.otherwise(pl.lit("cap"))),
         cut_uncertain=inferred.fill_null(False),
     )
 

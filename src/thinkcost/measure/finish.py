@@ -4,10 +4,11 @@ import polars as pl
 
 _MEANINGS = {
     "stop": "stop stopped eos eos_token end end_turn stop_sequence completed complete finished endoftext",
-    "cut": "length max_tokens max_output_tokens max_new_tokens max_completion_tokens max_length model_length "
-    "model_context_window_exceeded context_length continuation incomplete truncated token_limit "
-    "max_messages reasoning_deadline_exceeded repetition",
-    "guard": "loop_guard",
+    "cut": "length max_tokens max_output_tokens max_new_tokens max_completion_tokens max_length "
+    "continuation incomplete truncated token_limit "
+    "max_messages reasoning_deadline_exceeded",
+    "context": "model_length model_context_window_exceeded context_length",
+    "guard": "loop_guard repetition",
     "refused": "refusal refused content_filter content_filtered guardrail_intervened safety recitation language "
     "blocklist prohibited_content spii model_armor escalation pup_limited_disabled image_safety "
     "image_prohibited_content image_recitation",

@@ -19,12 +19,13 @@ PARSERS: dict[str, Parser] = {
         ["run", "group", "model", "task", "item", "gold", "finish_reason", "retry_of"], values.label
     ),
     **dict.fromkeys(
-        ["tokens", "reasoning_tokens", "input_tokens", "answer_tokens", "total_tokens", "last_call_tokens"]
+        ["reasoning_tokens", "input_tokens", "answer_tokens", "total_tokens", "last_call_tokens"]
         + ["earlier_cuts", "retry_cap", "row"],
         values.count,
     ),
     **dict.fromkeys(["completed", "truncated", "tokens_estimated", "reasoning_hidden"], values.flag),
     **dict.fromkeys(["workload", "cost"], values.amount),
+    "tokens": values.fractional_count,
     "max_tokens": values.cap,
     "correct": values.score,
     "error": values.present,
@@ -87,7 +88,8 @@ def to_batch(piece: Piece, by: str | None) -> pl.DataFrame:
     wrote = (pl.col("answer").str.len_bytes().fill_null(0) + pl.col("trace").str.len_bytes().fill_null(0)) > 0
     score = pl.col("correct").cast(pl.Float64)
     changes = {
-        "tokens": pl.when((tokens > 0) | ~wrote).then(tokens),
+        "tokens": pl.when((tokens > 0) | ~wrote).then(tokens).round().cast(pl.Int64),
+        "tokens_estimated": pl.col("tokens_estimated") | (tokens % 1 != 0),
         "correct": score == 1,
         "partial": (score > 0) & (score < 1),
     }

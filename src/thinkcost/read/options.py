@@ -13,6 +13,7 @@ class ReadOptions:
     mapping: Mapping[str, str] = field(default_factory=dict)  # field -> column or dotted path
     by: str | None = None
     extras: bool = False  # also keep the log's other short columns
+    needs_text: bool = False  # so a table of measured responses will not do
     tasks: bool = False  # the rows are problems to send, not responses
 
     def __post_init__(self) -> None:

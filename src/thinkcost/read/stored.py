@@ -28,7 +28,7 @@ def check_version(log: Log) -> None:
 
 
 def stored_batches(log: Log, options: ReadOptions) -> Iterator[pl.DataFrame]:
-    if options.tasks or set(options.mapping) - set(_CAN_BE_REMAPPED):
+    if options.tasks or options.needs_text or set(options.mapping) - set(_CAN_BE_REMAPPED):
         raise InputError(
             f"{log.name}: a table of measured responses has no texts, and --map can change only its "
             f"{', '.join(_CAN_BE_REMAPPED)}. Use the log that it was made from."

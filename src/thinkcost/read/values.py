@@ -74,12 +74,18 @@ def label(cells: pl.Series) -> pl.Series:
 
 
 def count(cells: pl.Series) -> pl.Series:
-    if cells.dtype == pl.Boolean:
-        refuse(cells.is_not_null(), "is not a count of tokens")
+    return fractional_count(cells).round().cast(pl.Int64)
+
+
+def fractional_count(cells: pl.Series) -> pl.Series:
+    """A fraction shows that the log's own count is an estimate."""
     numbers = _number(cells, whole=True)
     refuse(numbers < 0, "is negative, and a count of tokens cannot be")
-    refuse((numbers != numbers.floor()) | (numbers > MOST_TOKENS), "is not a count of tokens")
-    return numbers.cast(pl.Int64)
+    refuse(
+        cells.is_not_null() if cells.dtype == pl.Boolean else numbers > MOST_TOKENS,
+        "is not a count of tokens",
+    )
+    return numbers
 
 
 def cap(cells: pl.Series) -> pl.Series:

@@ -1,0 +1,3 @@
+from thinkcost.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,190 @@
+"""Estimates with 95% intervals, with items as the unit.
+
+Every figure is a smooth function of sums over items. So it can carry each item's influence on it through
+arithmetic, and one routine gives the interval of a mean, a ratio, a slope or a paired difference.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cache
+from statistics import NormalDist
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+_RESAMPLES = 2000
+_BOOTSTRAP_ITEMS = range(15, 2049)  # with fewer the resamples degenerate; with more, Student's t does as well
+
+
+class Estimate(msgspec.Struct, frozen=True):
+    value: float
+    low: float | None
+    high: float | None
+
+    def straddles(self, threshold: float) -> bool:
+        return self.low is None or self.high is None or self.low <= threshold <= self.high
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """NaN when it cannot be known."""
+
+    value: float
+    influence: Array  # by item; sums to zero
+    items: int  # that it rests on
+    responses: int
+    step: float = 0.0  # for a rate: how far one response would move it
+
+    def _with(self, other: "Quantity", value: float, mine: float, theirs: float) -> "Quantity":
+        return Quantity(
+            value,
+            mine * self.influence + theirs * other.influence,
+            min(self.items, other.items),
+            min(self.responses, other.responses),
+            max(abs(mine) * self.step, abs(theirs) * other.step),
+        )
+
+    def __add__(self, other: "Quantity") -> "Quantity":
+        return self._with(other, self.value + other.value, 1, 1)
+
+    def __sub__(self, other: "Quantity") -> "Quantity":
+        return self._with(other, self.value - other.value, 1, -1)
+
+    def __mul__(self, other: "Quantity") -> "Quantity":
+        return self._with(other, self.value * other.value, other.value, self.value)
+
+    def __truediv__(self, other: "Quantity") -> "Quantity":
+        below = other.value or math.nan
+        return self._with(other, self.value / below, 1 / below, -self.value / below**2)
+
+    def times(self, factor: float) -> "Quantity":
+        return self._with(self, self.value * factor, factor, 0)
+
+    def log(self) -> "Quantity":
+        value = self.value if self.value > 0 else math.nan
+        return self._with(self, math.log(value), 1 / value, 0)
+
+    @property
+    def error(self) -> float:
+        """Two imagined items, one up and one down, keep rates that never differ from looking certain."""
+        variance = float(self.influence @ self.influence) * self.items / max(self.items - 1, 1)
+        return math.sqrt(variance + 2 * self.step**2)
+
+
+@dataclass(frozen=True)
+class Items:
+    """Which item each response answers. Runs that are compared share one numbering."""
+
+    index: NDArray[np.intp]
+    count: int
+
+    def quantity(self, value: float, influences: Array, where: Mask) -> Quantity:
+        """From the influence of each response in `where`."""
+        index = self.index[where]
+        items = int(np.count_nonzero(np.bincount(index)))
+        return Quantity(
+            float(value), np.bincount(index, influences, self.count).astype(float), items, len(index)
+        )
+
+    def ratio(self, above: Array | Mask, below: Array | Mask) -> Quantity:
+        """Sum over sum, of the responses for which both are known."""
+        where = (below > 0) & ~np.isnan(above)
+        above, below = above[where].astype(float), below[where].astype(float)
+        total = float(below.sum()) or math.nan
+        value = float(above.sum()) / total
+        return self.quantity(value, (above - value * below) / total, where)
+
+    def mean(self, values: Array, where: Mask | None = None) -> Quantity:
+        return self.ratio(values, np.ones(len(values), bool) if where is None else where)
+
+    def rate(self, hits: Mask, where: Mask | None = None) -> Quantity:
+        mean = self.mean(hits.astype(float), where)
+        return replace(mean, step=1 / (mean.responses + 2))
+
+
+def proportion(share: Quantity) -> Estimate | None:
+    """Wilson's interval, on as many independent responses as the items are worth."""
+    if math.isnan(share.value):
+        return None
+    value, variance = share.value, float(share.influence @ share.influence)
+    size = float(share.items)
+    if variance > 1e-20 and share.responses > share.items > 2:
+        discount = (share.items - 1) / share.items * (_normal(0.05) / student(share.items - 1, 0.05)) ** 2
+        size = max(size, min(share.responses, discount * value * (1 - value) / variance))
+    low, high = wilson(value, size, _normal(0.05))
+    return Estimate(value, min(low, value), max(high, value))
+
+
+def wilson(share: float, size: float, z: float) -> tuple[float, float]:
+    centre = share + z * z / (2 * size)
+    spread = z * math.sqrt(max(share * (1 - share), 0) / size + (z / (2 * size)) ** 2)
+    return max(0.0, (centre - spread) / (1 + z * z / size)), min(1.0, (centre + spread) / (1 + z * z / size))
+
+
+def interval(
+    quantity: Quantity,
+    least: float = -math.inf,
+    most: float = math.inf,
+    alpha: float = 0.05,
+    skewed: bool = True,
+) -> Estimate | None:
+    """The studentised bootstrap; or Student's t, for what is not skewed, such as a difference of rates."""
+    value, error = quantity.value, quantity.error
+    if not math.isfinite(value):
+        return None
+    if quantity.items < 3 or not math.isfinite(error):
+        return Estimate(value, None, None)
+    reach = student(quantity.items - 1, alpha)
+    down = up = reach
+    if skewed and quantity.items >= _BOOTSTRAP_ITEMS.start and len(quantity.influence) in _BOOTSTRAP_ITEMS:
+        widening = reach / student(quantity.items - 1, 0.05)
+        down, up = (min(max(side * widening, reach / 2), reach * 3) for side in _bootstrap_reach(quantity))
+    return Estimate(value, max(least, value - down * error), min(most, value + up * error))
+
+
+def ratio_interval(quantity: Quantity, alpha: float = 0.05) -> Estimate | None:
+    """For a positive figure, by way of its logarithm."""
+    logged = interval(quantity.log(), alpha=alpha)
+    if logged is None or logged.low is None or logged.high is None:
+        return None if math.isnan(quantity.value) else Estimate(quantity.value, None, None)
+    low, high = (quantity.value * math.exp(min(end - logged.value, 50)) for end in (logged.low, logged.high))
+    return Estimate(quantity.value, low, high)
+
+
+def _bootstrap_reach(quantity: Quantity) -> tuple[float, float]:
+    scale = quantity.error or 1.0
+    influence = np.sort(quantity.influence) / scale  # sorted, so that the order of rows changes nothing
+    size = len(influence)
+    powers = np.stack([np.ones(size), influence, influence**2]).astype(np.float32)
+    drawn, sums, squares = np.einsum("pi,ir->pr", powers, _weights(1 << size.bit_length())[:size])
+    variance = (squares - sums**2 / np.maximum(drawn, 1)) * size / (size - 1) + 2 * (
+        quantity.step / scale
+    ) ** 2
+    low, high = np.quantile(sums / np.sqrt(np.maximum(variance, 1e-6)), [0.025, 0.975])
+    return float(high), float(-low)
+
+
+@cache
+def _weights(items: int) -> NDArray[np.float32]:
+    """How often each item is drawn in each resample."""
+    return np.random.default_rng(0).poisson(1.0, (items, _RESAMPLES)).astype(np.float32)
+
+
+def _normal(alpha: float) -> float:
+    return NormalDist().inv_cdf(1 - alpha / 2)
+
+
+def student(degrees: int, alpha: float) -> float:
+    """The two-sided quantile of Student's t, by Fisher's expansion."""
+    z = _normal(alpha)
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return z + sum(term / degrees**power for power, term in enumerate(terms, 1))

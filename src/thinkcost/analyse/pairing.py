@@ -1,0 +1,105 @@
+"""Which runs answer the same items, and which responses answer the same one."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from thinkcost.analyse.intervals import Items
+from thinkcost.analyse.runs import Run, numbered
+
+_SAME_SET = 0.9  # of the larger run's items
+
+
+class Pair(NamedTuple):
+    """Two runs with one numbering of items, and cut down to the shared ones if there are any."""
+
+    base: Run
+    other: Run
+    key: str | None  # the column that paired them
+    shared: int
+    only_base: int
+    only_other: int
+
+
+def pair(base: Run, other: Run) -> Pair:
+    key = _pairing_key(base.rows, other.rows)
+    if key is None:
+        count = base.items.count + other.items.count
+        left, right = Items(base.items.index, count), Items(other.items.index + base.items.count, count)
+        whole = (
+            run.only(np.ones(run.rows.height, bool), items) for run, items in ((base, left), (other, right))
+        )
+        return Pair(next(whole), next(whole), None, 0, base.items.count, other.items.count)
+    keys = [run.rows[key].hash().to_numpy() for run in (base, other)]
+    joint = numbered(np.concatenate(keys))
+    sides = np.split(joint.index, [len(keys[0])])
+    seen = [np.bincount(side[run.rows[key].is_not_null().to_numpy()], minlength=joint.count) > 0
+            for side, run in zip(sides, (base, other), strict=True)]  # fmt: skip
+    both = seen[0] & seen[1]
+    shared, renumbered = int(both.sum()), np.cumsum(both) - 1
+    first, second = (
+        run.only(both[side], Items(renumbered[side[both[side]]], shared))
+        for side, run in zip(sides, (base, other), strict=True)
+    )
+    left_out = (
+        len(np.unique(run.items.index[~both[side]])) for side, run in zip(sides, (base, other), strict=True)
+    )
+    return Pair(first, second, key, shared, next(left_out), next(left_out))
+
+
+def _pairing_key(base: pl.DataFrame, other: pl.DataFrame) -> str | None:
+    overlaps = {key: _overlap(base, other, key) for key in ("item", "prompt_id") if base[key].count()}
+    by_item = overlaps.get("item")
+    if by_item is not None and by_item.height and not _other_problems(by_item):
+        return "item"
+    return "prompt_id" if "prompt_id" in overlaps and overlaps["prompt_id"].height else None
+
+
+def _overlap(base: pl.DataFrame, other: pl.DataFrame, key: str) -> pl.DataFrame:
+    columns = dict.fromkeys([key, "gold", "prompt_id"])
+    left, right = (rows.select(*columns).drop_nulls(key).unique(key, keep="first") for rows in (base, other))
+    return left.join(right, on=key)
+
+
+def _other_problems(overlap: pl.DataFrame) -> bool:
+    """Two data sets both number their items from 0; their gold answers tell them apart."""
+    gold, other = pl.col("gold"), pl.col("gold_right")
+    agree = (gold == other) | (
+        gold.cast(pl.Float64, strict=False) == other.cast(pl.Float64, strict=False)
+    ).fill_null(False)
+    same_prompt = pl.col("prompt_id").eq(pl.col("prompt_id_right")).fill_null(False)
+    # Shuffled choices change the gold letter of a well-named item.
+    shuffled = (gold.str.len_chars() == 1) & ~pl.col("item").str.contains(r"^\d+$")
+    agreement = overlap.select(
+        (agree | same_prompt | shuffled).filter(gold.is_not_null() & other.is_not_null()).mean()
+    ).item()
+    return agreement is not None and agreement < 0.6
+
+
+def item_sets(runs: list[Run]) -> list[list[Run]]:
+    """Runs that were given the same items. Runs that name no items are taken to be alike."""
+    sets: list[list[Run]] = []
+    tried = {run.name: pl.concat([run.rows, run.errors]) for run in runs} if len(runs) > 1 else {}
+    by_group: dict[str | None, list[list[Run]]] = {}
+    for run in runs:
+        rivals = by_group.setdefault(run.group, [])
+        home = next(
+            (each for each in rivals[-20:] if _same_items(tried[each[0].name], tried[run.name])), None
+        )
+        if home is None:
+            home = []
+            rivals.append(home)
+            sets.append(home)
+        home.append(run)
+    return sets
+
+
+def _same_items(first: pl.DataFrame, second: pl.DataFrame) -> bool:
+    if not first["item"].count() or not second["item"].count():
+        return first["item"].count() == second["item"].count()
+    key = _pairing_key(first, second)
+    if key is None:
+        return False
+    larger = max(rows[key].drop_nulls().n_unique() for rows in (first, second))
+    return _overlap(first, second, key).height >= _SAME_SET * larger

@@ -1,0 +1,64 @@
+"""What other runs on the same items supply: a reference length, and a workload."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from thinkcost.analyse.intervals import Quantity
+from thinkcost.analyse.runs import Run
+
+
+def _key(peers: list[Run]) -> str | None:
+    """The column in which these runs name their items alike."""
+    for key in ("item", "prompt_id"):
+        if len(peers) > 1 and all(
+            run.rows[key].is_in(peers[0].rows[key].implode()).any() for run in peers[1:]
+        ):
+            return key
+    return None
+
+
+def _correct_lengths(peers: list[Run], key: str) -> pl.DataFrame:
+    lengths = (
+        run.rows.select(key, "tokens", peer=pl.lit(place)).filter(run.correct)
+        for place, run in enumerate(peers)
+    )
+    return pl.concat(lengths).drop_nulls()
+
+
+def _by_item(run: Run, values: pl.DataFrame, key: str) -> pl.Series:
+    return (
+        run.rows.select(key)
+        .join(values, on=key, how="left", maintain_order="left")["tokens"]
+        .cast(pl.Float64)
+    )
+
+
+def verbosity_against_peers(peers: list[Run]) -> dict[str, Quantity]:
+    """The shortest correct response to the same item in any run, over the run's own correct ones."""
+    if (key := _key(peers)) is None:
+        return {}
+    shortest = _correct_lengths(peers, key).group_by(key).agg(pl.min("tokens"))
+    return {
+        run.name: run.items.ratio(
+            _by_item(run, shortest, key).to_numpy(), np.where(run.correct, run.tokens, 0)
+        )
+        for run in peers
+    }
+
+
+def with_peer_workload(peers: list[Run]) -> list[Run]:
+    """An item's workload is the median length of the other runs' correct responses to it."""
+    key = _key(peers) if len(peers) >= 3 else None
+    if key is None:
+        return [replace(run, rows=run.rows.with_columns(workload=pl.lit(None, pl.Float64))) for run in peers]
+    lengths = _correct_lengths(peers, key)
+    medians = (
+        lengths.filter(pl.col("peer") != place).group_by(key).agg(pl.median("tokens"))
+        for place in range(len(peers))
+    )
+    return [
+        replace(run, rows=run.rows.with_columns(workload=_by_item(run, median, key)))
+        for run, median in zip(peers, medians, strict=True)
+    ]

@@ -1,0 +1,78 @@
+"""The budget: each run at other caps, and the cap to set."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from thinkcost.analyse.caps import BandCaps, HigherCap, LowerCap, band_caps, curve_caps, higher_cap, lower_cap
+from thinkcost.analyse.figures import Figures, Study
+from thinkcost.analyse.forecast import AtCap, at_cap
+from thinkcost.analyse.replay import GuardReplay, guard_replay
+from thinkcost.analyse.runs import Run
+from thinkcost.diagnose.bottlenecks import DEGENERATE, bottlenecks
+from thinkcost.diagnose.cap_advice import about_higher, about_lower
+from thinkcost.diagnose.notes import about_data, gathered
+from thinkcost.diagnose.thresholds import Thresholds
+
+_INEXACT = "Replay is exact unless the model is told its budget, or a thinking budget forces an answer."
+
+
+class RunBudget(msgspec.Struct):
+    name: str
+    cap: int | None  # in use
+    total_tokens: int | None
+    tokens_estimated: bool
+    recommended_cap: int | None
+    advice: str
+    lower: LowerCap | None
+    higher: HigherCap | None
+    bands: BandCaps | None
+    caps: list[AtCap]
+    guard: GuardReplay
+
+
+class BudgetData(msgspec.Struct):
+    schema: int
+    notes: list[str]
+    runs: list[RunBudget]
+
+
+def make_budget(study: Study, caps: Sequence[int], limits: Thresholds, notes: list[str]) -> BudgetData:
+    run_notes = {}
+    for run in study.runs:
+        run_notes[run.name] = list(about_data(run, study.figures[run.name]))
+        if run.rows["last_call_tokens"].count():
+            run_notes[run.name].append(
+                "Responses add up several calls, so these caps are on the sum, not on one call."
+            )
+    runs = [run_budget(run, study.figures[run.name], caps, limits) for run in study.runs]
+    return BudgetData(1, [*notes, *gathered(run_notes), _INEXACT], runs)
+
+
+def run_budget(run: Run, figures: Figures, caps: Sequence[int], limits: Thresholds) -> RunBudget:
+    found = bottlenecks(run, figures, limits)
+    lower = lower_cap(run, limits.max_loss)
+    higher = higher_cap(run) if found.wants_room else None
+    advice = [about_higher(higher, run)] if found.wants_room else []
+    if higher and (higher.pays or higher.gain is None):
+        recommended, lower = higher.cap if higher.pays else None, None
+    else:
+        recommended = lower.cap if lower else None
+        advice.append(about_lower(lower, run, limits.max_loss))
+    if DEGENERATE in found.gains and run.looping.any():
+        advice.append("Loops fill any cap, so stop them with LoopGuard.")
+    counted = bool(figures.mean_tokens)
+    shown = caps or sorted({*curve_caps(run), *([recommended] if recommended else [])})
+    return RunBudget(
+        name=run.name,
+        cap=figures.cap,
+        total_tokens=figures.total_tokens,
+        tokens_estimated=figures.tokens_estimated,
+        recommended_cap=recommended,
+        advice=" ".join(advice) if counted else "No response has a token count, so no cap can be tried.",
+        lower=lower,
+        higher=higher,
+        bands=band_caps(run, limits.max_loss) if lower and figures.workload else None,
+        caps=[at_cap(run, cap) for cap in shown] if counted else [],
+        guard=guard_replay(run),
+    )

@@ -1,0 +1,66 @@
+"""What to say about a cap. The report's findings and `budget` say the same."""
+
+import numpy as np
+import polars as pl
+
+from thinkcost import numerals as n
+from thinkcost.analyse.caps import HigherCap, LowerCap
+from thinkcost.analyse.replay import cap_in_use, cut_by_cap
+from thinkcost.analyse.runs import Run
+
+
+def about_lower(lower: LowerCap | None, run: Run, max_loss: float) -> str:
+    if lower is None:
+        return "Too few responses succeeded to say which cap is safe."
+    if lower.cap == cap_in_use(run):
+        return f"Keep the cap of {lower.cap:,}: this log shows no lower one to be safe."
+    if lower.saving < 0.005:
+        saves = "saves next to nothing here, but bounds a runaway response"
+    else:
+        saves = f"saves {n.percent(lower.saving)} of the tokens"
+    loss = f"{n.points(lower.loss)} of" if lower.loss else "no"
+    said = f"A cap of {lower.cap:,} {saves}, and loses {loss} {lower.of} in this log"
+    if lower.promised:
+        return f"{said} (on new items at most {n.points(max_loss)}, with 95% confidence)."
+    return (
+        f"{said}. On new items it could lose up to {n.points(lower.loss_bound)}: the sample is too small to "
+        f"promise {n.points(max_loss)}, which takes {lower.items_needed:,} items."
+    )
+
+
+def about_higher(higher: HigherCap | None, run: Run) -> str:
+    if higher is None:
+        if run.where(pl.col("cut_by") == "context").any():
+            return "The context window ended these, not the cap: use a shorter prompt or a larger window."
+        return "The log does not show where they were cut, so nothing can be forecast."
+    if higher.gain is None or higher.token_increase is None:
+        return (
+            f"Too few responses finished for a forecast. Try a cap of {2 * higher.cap:,} on a few of the cut "
+            "items, and see whether they finish."
+        )
+    price = f"{n.percent(higher.token_increase)} more tokens"
+    if higher.pays:
+        unseen = (
+            "" if run.rows["looping"].count() else " That holds unless they loop, which only traces can show."
+        )
+        return (
+            f"Raise the cap to {higher.cap:,}: the forecast is {n.ranged(higher.gain, 'points', '+')} of "
+            f"{higher.of} for {price}.{unseen}{_overruled(run)}"
+        )
+    longest = np.nanmax(run.tokens[~run.cut], initial=0)
+    gap = (
+        f"No response finished above {longest:,.0f} tokens. "
+        if 0 < longest < 0.8 * (cap_in_use(run) or 0)
+        else ""
+    )
+    return (
+        f"{gap}More room is unlikely to pay: at {higher.cap:,} the forecast is "
+        f"{n.ranged(higher.gain, 'points', '+')} of {higher.of} for {price}."
+    )
+
+
+def _overruled(run: Run) -> str:
+    asked, real = run.rows["max_tokens"].filter(cut_by_cap(run)).drop_nulls(), cap_in_use(run)
+    if real and len(asked) and (asked > 1.05 * real).all():
+        return f" The requests asked for {min(asked):,} already, so it is the server's limit that must rise."
+    return ""

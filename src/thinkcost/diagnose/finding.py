@@ -1,0 +1,29 @@
+"""A finding, as data."""
+
+import msgspec
+import numpy as np
+
+from thinkcost.analyse.intervals import Mask
+from thinkcost.analyse.runs import Run, label_of
+
+_EXAMPLES = 3
+
+
+class Example(msgspec.Struct):
+    item: str
+    position: int  # its row in the table of responses, from 0
+
+
+class Finding(msgspec.Struct):
+    kind: str
+    evidence: str
+    remedy: str
+    examples: list[Example] = []
+    run_options: str | None = None  # of `thinkcost run`, to test the remedy
+    close: bool = False  # the interval straddles the threshold
+
+
+def costliest(run: Run, where: Mask) -> list[Example]:
+    places = np.flatnonzero(where)
+    rows = run.rows[places[np.argsort(-run.tokens[places], kind="stable")[:_EXAMPLES]]]
+    return [Example(label_of(row), row["position"]) for row in rows.iter_rows(named=True)]

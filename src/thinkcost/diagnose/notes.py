@@ -1,0 +1,138 @@
+"""What a reader must know to trust a run's figures."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import polars as pl
+
+from thinkcost import numerals as n
+from thinkcost.analyse.differences import Retry, retry_credit
+from thinkcost.analyse.figures import Figures
+from thinkcost.analyse.runs import Run
+from thinkcost.analyse.workload import RELIABLE_POINTS, RELIABLE_R2
+from thinkcost.wording import count, listing
+
+SMALL_SAMPLE = 30
+
+
+def gathered(notes: dict[str, list[str]]) -> list[str]:
+    """Each note once, after the runs that it is about."""
+    runs = defaultdict(list)
+    for name, texts in notes.items():
+        for text in texts:
+            runs[text].append(name)
+    return [
+        text if len(names) == len(notes) else f"{listing(names, 8)}: {text}" for text, names in runs.items()
+    ]
+
+
+def about_data(run: Run, figures: Figures) -> Iterator[str]:
+    """Notes that hold for every command."""
+
+    def how_many(condition: pl.Expr) -> int:
+        return int(run.where(condition).sum())
+
+    responses, outcomes = len(run.cut), figures.outcomes
+    if outcomes["error"]:
+        yield f"{count(outcomes['error'], 'request')} failed: counted as errors, and left out of every rate."
+    if not responses:
+        return
+    if retry := retry_credit(run):
+        yield about_retry(retry)
+    if figures.items < SMALL_SAMPLE:
+        yield f"The sample is small: under {SMALL_SAMPLE} items" + (
+            ", and means have no interval under 3." if figures.items < 3 else "."
+        )
+    if estimated := how_many(pl.col("tokens_estimated")):
+        some = "" if estimated == responses else f" for {count(estimated, 'response')}"
+        yield f"Token counts are estimates{some}, as the log has no count for each; --tokenizer NAME counts missing ones."
+    if unknown := how_many(pl.col("tokens").is_null()):
+        some = (
+            "No response has a token count"
+            if unknown == responses
+            else f"No token count for {count(unknown, 'response')}"
+        )
+        yield f"{some}; token figures cover only those that have one."
+    if uncertain := how_many(pl.col("cut_uncertain")):
+        least, most = figures.completion_range or (None, None)
+        yield f"{count(uncertain, 'cut')} inferred with no finish reason: completion is {n.percent(least)} to {n.percent(most)}."
+    elif how_many(pl.col("finish_reason").is_null()) == responses and not outcomes["cut"]:
+        yield "The log gives no finish reasons, and nothing in it points to a cut."
+    if hidden := how_many(
+        (pl.col("outcome") == "cut") & (pl.col("finish_reason").str.to_lowercase() == "stop")
+    ):
+        yield f"{count(hidden, 'response')} with finish reason 'stop' ended at a cap with no answer: counted as cut."
+    if lucky := int((run.cut & run.where(pl.col("correct"))).sum()):
+        yield (
+            f"{count(lucky, 'cut response')} graded correct: counted as cut. With them, as the log has it, "
+            f"accuracy is {figures.logged_accuracy:.1%}."
+        )
+    if earlier := how_many((pl.col("earlier_cuts") > 0) & (pl.col("outcome") != "cut")):
+        yield f"{count(earlier, 'completed response')} had an earlier call that was cut."
+    yield from _about_grades(run, figures)
+
+
+def _about_grades(run: Run, figures: Figures) -> Iterator[str]:
+    graders = dict(run.rows["grader"].filter(~run.cut).value_counts().rows())
+    if not run.graded.any():
+        yield "No grades, so correctness is unknown. Give --map correct=COLUMN or --map gold=COLUMN if the log has one."
+    elif ungraded := int((~run.graded & ~run.cut).sum()):
+        yield f"No grade for {count(ungraded, 'completed response')}; correctness is over the others."
+    if graders.get("thinkcost") and run.graded.any():
+        yield "Answers were graded by thinkcost against the gold answer."
+    if needing := graders.get("needs_math"):
+        yield f'{count(needing, "answer")} can be graded only with the math extra: pip install ".[math]" in a clone.'
+    if partial := int(run.where(pl.col("partial")).sum()):
+        yield f"{count(partial, 'partial score')} counted as wrong: only full marks are correct."
+    if run.cut.all():
+        yield "No response was completed, so there is no conditional correctness."
+    elif run.graded.any() and not figures.outcomes["correct"]:
+        yield "No response is correct, so the figures over correct responses are null."
+
+
+def about_retry(retry: Retry) -> str:
+    return (
+        f"This is a subset, not a whole run: it repeats the items that were cut in {retry.of}. Of its "
+        f"{count(retry.responses, 'response')}, {retry.finished_by_cap:,} finished beyond the old cap "
+        f"({retry.correct_by_cap:,} correct), and only those are the cap's doing; {retry.finished_by_retry:,} finished "
+        f"within it ({retry.correct_by_retry:,} correct), which a retry alone would have given."
+    )
+
+
+def about_layers(run: Run, figures: Figures, peer_workload: bool) -> Iterator[str]:
+    """Why a part of the report is missing, or weak."""
+    if not len(run.cut):
+        return
+    fit, traces, reference = figures.workload, figures.traces, figures.reference
+    if not traces and run.where(pl.col("trace_kind") == "hidden").any():
+        yield "No trace measures: the log has no reasoning, or only a summary of it. Loops are unknown."
+    elif not traces:
+        yield "No trace measures: the log has no traces. Loops are unknown."
+    elif traces.measured < 0.95 * len(run.cut):
+        yield f"Trace measures cover the {count(traces.measured, 'response')} with a full trace."
+    elif not run.rows["prompt_id"].count():
+        yield "No prompts, so no grounding or prompt copying."
+    if not fit and peer_workload:
+        yield "No workload figures: --workload peers needs three runs on the same items, with correct responses."
+    elif not fit:
+        yield "No workload figures: give --workload COLUMN, or --workload peers with three runs on the same items."
+    elif fit.points < RELIABLE_POINTS:
+        yield f"The workload fit is unreliable: it has under {RELIABLE_POINTS} points."
+    elif not fit.reliable:
+        yield f"The workload fit is unreliable: R² is under {RELIABLE_R2}, or nothing varies."
+    if fit and not run.graded.any():
+        yield "With no grades, the workload fit is on completed responses."
+    if reference and reference.kind == "peers":
+        yield (
+            "The verbosity reference is the shortest correct response to each item in any run, so it moves with "
+            "the company. Fix it with --reference-tokens N or --reference-run RUN."
+        )
+    elif reference:
+        source = {
+            "tokens": "as given",
+            "shortest": "the shortest correct response",
+            "run": f"the mean of {reference.run}",
+        }
+        yield f"The verbosity reference is {reference.tokens:,.0f} tokens, {source[reference.kind]}."
+    elif figures.mean_tokens_correct:
+        yield "No verbosity score: add another run on the same items, or give --reference-tokens N or shortest."

@@ -1,0 +1,72 @@
+"""The report: each run's figures, profile and findings."""
+
+import msgspec
+
+from thinkcost import numerals as n
+from thinkcost.analyse.figures import Figures, Study
+from thinkcost.analyse.ranking import Ranking
+from thinkcost.diagnose.finding import Finding
+from thinkcost.diagnose.notes import about_data, about_layers, gathered
+from thinkcost.diagnose.profiles import diagnose, diagnose_by_fixed_rules
+from thinkcost.diagnose.thresholds import Thresholds
+from thinkcost.wording import listing
+
+
+class RunReport(Figures):
+    profile: str | None
+    findings: list[Finding]
+
+
+class ReportData(msgspec.Struct):
+    schema: int
+    headlines: list[str]
+    notes: list[str]
+    rank_correlation: float | None
+    rankings: list[Ranking]
+    runs: list[RunReport]
+
+
+def make_report(study: Study, limits: Thresholds, fixed_rules: bool, notes: list[str]) -> ReportData:
+    peers = {run.name: each for each in study.sets for run in each}
+    runs, run_notes = [], {}
+    for run in study.runs:
+        figures = study.figures[run.name]
+        if fixed_rules:
+            diagnosis = diagnose_by_fixed_rules(run, figures, limits)
+        else:
+            diagnosis = diagnose(run, peers[run.name], study.figures, limits)
+        runs.append(
+            RunReport(
+                **msgspec.structs.asdict(figures), profile=diagnosis.profile, findings=diagnosis.findings
+            )
+        )
+        run_notes[run.name] = [
+            *about_data(run, figures),
+            *about_layers(run, figures, study.peer_workload),
+            *diagnosis.notes,
+        ]
+    notes = [*notes, *gathered(run_notes)]
+    if len(study.sets) > len({run.group for run in study.runs}) and any(run.accuracy for run in runs):
+        notes.append(
+            "These runs do not all answer the same items. Only runs that do are ranked against each other."
+        )
+    rankings = study.rankings
+    headlines = [_headline(ranking, study, len(study.sets) > 1) for ranking in rankings]
+    return ReportData(
+        1, headlines, notes, rankings[0].rank_correlation if len(rankings) == 1 else None, rankings, runs
+    )
+
+
+def _headline(ranking: Ranking, study: Study, one_of_several: bool) -> str:
+    best = study.figures[ranking.best]
+    among = f" of {listing(ranking.runs, 3)}" if one_of_several else ""
+    if not best.tokens_per_correct:
+        return f"No best run{among}: none has a correct response."
+    estimated = "an estimated " * best.tokens_estimated
+    price = f"{estimated}{n.value(best.tokens_per_correct, 'tokens')} tokens"
+    price += f" ({n.value(best.cost_per_correct, '$')})" if best.cost_per_correct else ""
+    if len(ranking.within_noise) == 1:
+        reason = "No other run is within noise of its accuracy."
+    else:
+        reason = f"It is the cheapest, in {ranking.cheapest_by}, of the {len(ranking.within_noise)} within noise of the highest accuracy."
+    return f"Best{among}: {best.name}, {n.value(best.accuracy, '%')} accurate at {price} per correct answer. {reason}"

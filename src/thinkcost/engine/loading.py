@@ -1,0 +1,74 @@
+"""From a source and the user's reading options to the table of responses."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypedDict
+
+import polars as pl
+
+from thinkcost.engine.assemble import Measured
+from thinkcost.engine.costs import with_costs
+from thinkcost.engine.local import measure_source
+from thinkcost.errors import InputError
+from thinkcost.measure.batch import MeasureOptions
+from thinkcost.read.options import ReadOptions
+from thinkcost.read.paths import files_in, paths_of
+from thinkcost.read.prices import PriceSource
+from thinkcost.wording import nearest
+
+
+class Reading(TypedDict, total=False):
+    """The options that every reading function takes."""
+
+    map: Mapping[str, str] | None  # field -> column or dotted path
+    by: str | None  # a column that splits each run further
+    workload: str | None  # a column, or "peers"
+    regrade: bool
+    tokenizer: str | None
+    prices: PriceSource | None  # a price table, "genai", or {model: (input, output)} per million tokens
+    engine: str  # "local" or "ray"
+
+
+def options_from(reading: Reading, extras: bool) -> tuple[ReadOptions, MeasureOptions]:
+    for name in reading.keys() - Reading.__annotations__.keys():
+        raise TypeError(
+            f"unexpected keyword argument {name!r}.{nearest(name, list(Reading.__annotations__))}"
+        )
+    if reading.get("engine", "local") not in ("local", "ray"):
+        raise InputError(f"there is no engine {reading['engine']!r}. Choose local or ray.")
+    workload = reading.get("workload")
+    mapping = {
+        **(reading.get("map") or {}),
+        **({"workload": workload} if workload and workload != "peers" else {}),
+    }
+    return (
+        ReadOptions(mapping, reading.get("by"), extras, reading.get("regrade", False)),
+        MeasureOptions(reading.get("regrade", False), reading.get("tokenizer")),
+    )
+
+
+def load_source(
+    source: Any,
+    reading: Reading,
+    extras: bool = False,
+    keep: Callable[[pl.DataFrame], pl.DataFrame] | None = None,
+    checkpoints: Path | None = None,
+) -> Measured:
+    options = options_from(reading, extras)
+    if checkpoints or reading.get("engine") == "ray":
+        from thinkcost.engine.parts import measure_parts
+
+        measured = measure_parts(source, *options, reading.get("engine") == "ray", checkpoints)
+    else:
+        measured = measure_source(source, *options, keep)
+    if prices := reading.get("prices"):
+        measured.table, notes = with_costs(measured.table, prices)
+        measured.notes += notes
+    return measured
+
+
+def inputs_of(source: Any, reading: Reading) -> list[Path]:
+    """The files that no output may replace."""
+    prices = reading.get("prices")
+    files = [file.path for file in files_in(paths_of(source) or []) if file.may_be_log]
+    return files + ([Path(prices)] if isinstance(prices, str | Path) else [])

@@ -1,0 +1,73 @@
+"""Numbers for people: no more digits than the interval supports."""
+
+import math
+from typing import Protocol
+
+UNKNOWN = "–"
+
+
+class Ranged(Protocol):
+    @property
+    def value(self) -> float: ...
+    @property
+    def low(self) -> float | None: ...
+    @property
+    def high(self) -> float | None: ...
+
+
+def _digits(value: float, decimals: int, sign: str = "") -> str:
+    return f"{round(value, decimals) + 0.0:{sign},.{max(decimals, 0)}f}"
+
+
+def rounded(value: float, figures: int = 2, sign: str = "") -> str:
+    return _digits(value, min(figures - 1 - math.floor(math.log10(abs(value) or 1)), 8) if value else 0, sign)
+
+
+def _decimals(estimate: Ranged, scale: float) -> int:
+    """Down to the leading digit of the interval's half-width, with two to four figures."""
+    size = math.floor(math.log10(abs(estimate.value * scale) or 1))
+    if estimate.low is None or estimate.high is None or estimate.high - estimate.low < 1e-12:
+        return min(2 - size, 8) if estimate.value else 0
+    leading = -math.floor(math.log10((estimate.high - estimate.low) * scale / 2))
+    around_zero = estimate.low <= 0 <= estimate.high
+    return leading if around_zero else min(max(leading, 1 - size), 3 - size)
+
+
+def parts(estimate: Ranged | None, unit: str = "", sign: str = "") -> tuple[str, str]:
+    """The value, and its interval. Units: "%", "points", "tokens", "×", "$", or none."""
+    if estimate is None:
+        return UNKNOWN, ""
+    scale = 100 if unit in ("%", "points") else 1
+    decimals = _decimals(estimate, scale)
+    if scale == 100:
+        wide = estimate.low is None or estimate.high is None or estimate.high - estimate.low > 0.02
+        decimals = 0 if wide else min(max(decimals, 0), 2)
+    elif unit == "tokens":
+        decimals = min(decimals, 0 if abs(estimate.value) >= 10 else 1)
+    value = _digits(estimate.value * scale, decimals, sign)
+    shown = {"%": f"{value}%", "×": f"{value}×", "$": f"${value}"}.get(unit, value)
+    if estimate.low is None or estimate.high is None:
+        return shown, ""
+    low, high = (_digits(end * scale, decimals, sign) for end in (estimate.low, estimate.high))
+    return shown, f"{low} to {high}" if sign or estimate.low < 0 else f"{low}–{high}"
+
+
+def value(estimate: Ranged | None, unit: str = "", sign: str = "") -> str:
+    return parts(estimate, unit, sign)[0]
+
+
+def ranged(estimate: Ranged | None, unit: str = "", sign: str = "") -> str:
+    shown, span = parts(estimate, unit, sign)
+    return shown + " points" * (unit == "points" and estimate is not None) + f" ({span})" * bool(span)
+
+
+def percent(share: float | None) -> str:
+    """Never 0% for some, nor 100% for not all."""
+    if share is None:
+        return UNKNOWN
+    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def points(share: float) -> str:
+    number = f"{100 * share:.1f}".removesuffix(".0")
+    return f"{number} point" + "s" * (number != "1")

@@ -1,0 +1,84 @@
+"""Prices per million tokens, from a user's table or from genai-prices."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from thinkcost.errors import InputError, require
+from thinkcost.read import values
+from thinkcost.read.batches import Parser, Piece, parsed
+from thinkcost.read.cells import column, names_of
+from thinkcost.read.files import open_log
+from thinkcost.wording import listing
+
+_SPELLINGS = ("{}", "{}_price", "{}_per_million", "{}_mtok", "{}_cost", "{}_avg")
+_COLUMNS = {
+    "model": ["model", "model_name", "run", "name"],
+    "input": [spelling.format(name) for name in ("input", "prompt") for spelling in _SPELLINGS],
+    "output": [spelling.format(name) for name in ("output", "completion") for spelling in _SPELLINGS],
+}
+_PARSERS: dict[str, Parser] = {"model": values.label, "input": values.amount, "output": values.amount}
+
+
+class Price(NamedTuple):
+    input: float | None
+    output: float
+
+
+PriceSource = str | Path | Mapping[str, tuple[float | None, float]]
+
+
+def read_prices(source: PriceSource, names: Collection[str]) -> tuple[dict[str, Price], str]:
+    """The prices, and where they came from."""
+    if isinstance(source, Mapping):
+        return {name: Price(*price) for name, price in source.items()}, "the prices given"
+    if source == "genai":
+        return {name: price for name in names if (price := _published(name))}, "genai-prices"
+    prices: dict[str, Price] = {}
+    for chunk in open_log(Path(source), lambda _: None).chunks:
+        titles = names_of(chunk.rows)
+        found = {
+            field: (name, cells)
+            for field, spellings in _COLUMNS.items()
+            for name in reversed(spellings)
+            if (cells := column(chunk.rows, titles, name)) is not None
+        }
+        if not {"model", "output"} <= set(found):
+            raise InputError(
+                f"{source}: a price table needs the columns model and output, and may have input, both per "
+                f"million tokens. The columns are: {listing(titles, 40)}."
+            )
+        places = {"file": [str(source)] * len(chunk.lines), "row": list(chunk.lines)}
+        piece = Piece({field: cells for field, (_, cells) in found.items()} | places, {}, 0)
+        for row in (
+            parsed(piece, _PARSERS | {"file": values.text, "row": values.count})
+            .drop_nulls(["model", "output"])
+            .to_dicts()
+        ):
+            price = Price(row.get("input"), row["output"])
+            if prices.setdefault(row["model"], price) != price:
+                raise InputError(
+                    f"{source}, row {row['row']}: a second price for {row['model']!r}. Keep one."
+                )
+    if 0 < max((price.output for price in prices.values()), default=0) < 0.001:
+        raise InputError(f"{source}: these look like prices per token. Give them per million tokens.")
+    return prices, f"{source} (column {found['output'][0]})"
+
+
+def _published(name: str) -> Price | None:
+    genai = require("genai_prices", "prices")
+    provider, _, model = name.rpartition("/")
+    for reference, provider_id in ((model, provider.partition("/")[0] or None), (model, None)):
+        try:
+            # A thousand tokens, to stay in the first tier of a tiered price.
+            price = genai.calc_price(
+                genai.Usage(input_tokens=1000, output_tokens=1000), reference, provider_id=provider_id
+            )
+        except LookupError:
+            continue
+        return (
+            Price(float(price.input_price) * 1000, float(price.output_price) * 1000)
+            if price.output_price
+            else None
+        )
+    return None

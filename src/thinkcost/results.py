@@ -1,0 +1,113 @@
+"""What the library returns: a result that gives itself as a dict, a frame, text or a page."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import polars as pl
+
+from thinkcost.diagnose.budget import BudgetData
+from thinkcost.diagnose.comparison import ComparisonData
+from thinkcost.diagnose.report import ReportData
+from thinkcost.render.blocks import Block
+from thinkcost.render.budget_layout import budget_blocks
+from thinkcost.render.comparison_layout import comparison_blocks
+from thinkcost.render.formats import RESULT_FORMATS, format_for
+from thinkcost.render.frames import flat, table_bytes
+from thinkcost.render.markdown import to_markdown
+from thinkcost.render.output import write_whole
+from thinkcost.render.report_layout import report_blocks
+
+Data = TypeVar("Data", ReportData, BudgetData, ComparisonData)
+
+
+class Result(Generic[Data]):
+    def __init__(self, data: Data, page: Callable[[], str], inputs: list[Path]) -> None:
+        self.data: Data = data
+        self._page = page
+        self._inputs = inputs
+
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.json.decode(msgspec.json.encode(self.data))
+
+    def to_frame(self) -> pl.DataFrame:
+        return flat(self._rows())
+
+    def render(self, format: str = "table", colour: bool = False) -> str:
+        """As `table`, `json`, `csv`, `markdown` or `html`."""
+        match format_for(None, format, RESULT_FORMATS):
+            case "json":
+                return json.dumps(self.to_dict(), indent=2) + "\n"
+            case "csv":
+                return table_bytes(self.to_frame(), "csv").decode()
+            case "markdown":
+                return to_markdown(self._blocks(document=True))
+            case "html":
+                return self._page()
+        from thinkcost.render.terminal import to_terminal
+
+        return to_terminal(self._blocks(document=False), colour)
+
+    def save(self, path: str | Path, format: str | None = None) -> None:
+        """The extension picks the format."""
+        write_whole(
+            Path(path), self.render(format_for(Path(path), format, RESULT_FORMATS)).encode(), self._inputs
+        )
+
+    def __repr__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        from thinkcost.render.page import framed
+
+        return framed(self._page())
+
+    def _rows(self) -> list[dict[str, Any]]:
+        raise NotImplementedError
+
+    def _blocks(self, document: bool) -> list[Block]:
+        raise NotImplementedError
+
+
+class Report(Result[ReportData]):
+    """Its frame has a row for each run."""
+
+    def _rows(self) -> list[dict[str, Any]]:
+        return self.to_dict()["runs"]
+
+    def _blocks(self, document: bool) -> list[Block]:
+        return report_blocks(self.data)
+
+
+class Budget(Result[BudgetData]):
+    """Its frame has a row for each run and cap."""
+
+    def _rows(self) -> list[dict[str, Any]]:
+        shared = ("recommended_cap", "tokens_estimated", "guard")
+        runs = self.to_dict()["runs"]
+        return [
+            {"name": run["name"]} | cap | {key: run[key] for key in shared}
+            for run in runs
+            for cap in run["caps"] or [{}]
+        ]
+
+    def _blocks(self, document: bool) -> list[Block]:
+        return budget_blocks(self.data)
+
+
+class Comparison(Result[ComparisonData]):
+    """Its frame has a row for each run but the baseline."""
+
+    def failed(self, strict: bool = False) -> bool:
+        """Whether any gate fails; with `strict`, whether any does not pass."""
+        return any(
+            change.gate != "pass" if strict else change.gate == "fail" for change in self.data.comparisons
+        )
+
+    def _rows(self) -> list[dict[str, Any]]:
+        return self.to_dict()["comparisons"]
+
+    def _blocks(self, document: bool) -> list[Block]:
+        return comparison_blocks(self.data, verdicts_first=document)
