@@ -1,51 +1,123 @@
-"""Trace measures for a batch of responses."""
+"""Every trace measure for a batch of responses, in one call that releases the GIL."""
 
-import re
-from collections import Counter
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from thinkcost.measure.traces.guard import LoopGuard
+from thinkcost.measure.traces.bits import MARGIN, characters, highest, padded
+from thinkcost.measure.traces.compiling import inner, is_compiled, kernel
+from thinkcost.measure.traces.excerpt import repeating_text
+from thinkcost.measure.traces.grams import KINDS, is_spaceless, mark_grams, new_scratch
+from thinkcost.measure.traces.grounding import MOST_ELEMENTS, ground
+from thinkcost.measure.traces.loops import new_watch, scan
 
-SCHEMA = pl.Schema(
-    {
-        "grounding": pl.Float64,
-        "repetition": pl.Float64,
-        "prompt_copying": pl.Float64,
-        "looping": pl.Boolean,
-        "loop_start": pl.Int64,
-        "loop_stop": pl.Int64,
-        "loop_end": pl.Int64,
-        "loop_text": pl.String,
-    }
-)
+_PLACES = ["loop_start", "loop_stop", "loop_end", "loop_chars"]
+_COUNTS = ["grams", "repeated", "copied", "elements", "mentioned", "stop_byte", "period", *_PLACES]
+_ROW = np.dtype([(name, np.int64) for name in _COUNTS])
+_SEPARATOR = b"\n\n\n\n"  # Keeps a look at a neighbouring byte from reaching another text.
 
 
 def needs_compiling() -> bool:
-    return False
+    """Whether the next call of measure_traces will first spend some seconds compiling."""
+    return not is_compiled(_measure)
 
 
 def measure_traces(traces: pl.Series, prompts: pl.Series) -> pl.DataFrame:
-    return pl.DataFrame([_measure(t, p or "") for t, p in zip(traces, prompts, strict=True)], SCHEMA)
+    """One row for each trace, with null for what cannot be known.
+
+    The loop columns count characters of the trace: `loop_start` is where the first loop began, `loop_stop`
+    where LoopGuard fires, `loop_end` where the last loop ended, and `loop_chars` how many lie in loops.
+    """
+    text, spans = _pack(pl.concat([traces.cast(pl.String), prompts.cast(pl.String)]))
+    rows, done, gram_slots = np.zeros(len(traces), _ROW), 0, 1 << 17
+    element_slots, watch = np.empty(2 * MOST_ELEMENTS, np.int64), new_watch()
+    while done < len(rows):  # A second turn is for a trace that overflowed the set of 4-grams.
+        grams = np.empty(gram_slots, np.uint32)
+        done = _measure(text, spans, rows, done, grams, KINDS, new_scratch(), element_slots, *watch)
+        gram_slots *= 4
+    trace_bytes, prompt_bytes = np.split(spans[:, 1] - spans[:, 0], 2)
+    looping = rows["stop_byte"] > 0
+    excerpts = [
+        repeating_text(text.data, stop, period) if stop else None
+        for stop, period in rows[["stop_byte", "period"]].tolist()
+    ]
+    return pl.DataFrame(
+        [
+            _share("grounding", rows["mentioned"], rows["elements"]),
+            _share("repetition", rows["repeated"], rows["grams"]),
+            _share("prompt_copying", rows["copied"], rows["grams"] * (prompt_bytes > 0)),
+            _known("looping", looping, trace_bytes > 0),
+            *(_known(name, rows[name], looping) for name in _PLACES),
+            pl.Series("loop_text", excerpts, pl.String),
+        ]
+    )
 
 
-def _grams(text: str) -> Counter:
-    words = text.split()
-    return Counter(zip(words, words[1:], words[2:], words[3:], strict=False))
+def _pack(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The texts in one array of UTF-8, and where each begins and ends."""
+    parts = texts.cast(pl.Binary).fill_null(b"")
+    sizes = parts.bin.size().to_numpy().astype(np.int64)
+    ends = MARGIN + np.cumsum(sizes + len(_SEPARATOR))
+    return padded(*parts.to_list(), separator=_SEPARATOR), np.column_stack([ends - sizes, ends])
 
 
-def _measure(trace: str | None, prompt: str) -> dict:
-    row: dict = dict.fromkeys(SCHEMA)
-    if not trace:
-        return row
-    if grams := _grams(trace):
-        row["repetition"] = sum(count > 1 for count in grams.values()) / len(grams)
-        row["prompt_copying"] = len(grams.keys() & _grams(prompt)) / len(grams) if prompt else None
-    if elements := set(re.findall(r"\d+|[A-Z]\w+", prompt)):
-        row["grounding"] = sum(element in trace for element in elements) / len(elements)
-    guard = LoopGuard()
-    row["looping"] = guard.feed(trace)
-    if guard.looping:
-        row.update(loop_start=guard.loop_start, loop_stop=guard.loop_stop, loop_end=len(trace))
-        row["loop_text"] = trace[: guard.loop_stop][-200:]
-    return row
+def _known(name: str, values: np.ndarray, known: np.ndarray) -> pl.Series:
+    return pl.Series(name, values.copy()).scatter(np.flatnonzero(~known), None)
+
+
+def _share(name: str, part: np.ndarray, whole: np.ndarray) -> pl.Series:
+    return _known(name, part / np.maximum(whole, 1), whole > 0)
+
+
+@inner
+def _clear_front(slots: Any, wanted: int) -> int:
+    """Empty as much of a table as a text needs, so that a short one stays in the processor's cache."""
+    size = min(2 << highest(wanted | 63), len(slots))
+    for slot in range(size):
+        slots[np.uint64(slot)] = 0
+    return size
+
+
+@inner
+def _place_loop(text: Any, begin: int, end: int, watch: Any, row: Any) -> None:
+    last = end if watch.end == watch.checked or end - watch.end <= watch.reach else watch.end
+    row.stop_byte, row.period = watch.stop, watch.period
+    row.loop_start = characters(text, begin, watch.start)
+    row.loop_stop = characters(text, begin, watch.stop)
+    row.loop_end = characters(text, begin, last)
+    share = min((watch.length + last - watch.end) / (last - watch.start), 1.0)
+    row.loop_chars = share * (row.loop_end - row.loop_start)
+
+
+@kernel
+def _measure(
+    text: Any,
+    spans: Any,
+    rows: Any,
+    first: int,
+    gram_slots: Any,
+    kinds: Any,
+    scratch: Any,
+    element_slots: Any,
+    watches: Any,
+    passages: Any,
+    counters: Any,
+) -> int:
+    """Fill the rows from `first` on. Gives the index of the first row that it could not fill."""
+    for index in range(first, len(rows)):
+        row, begin, end = rows[index], spans[index, 0], spans[index, 1]
+        prompt, prompt_end = spans[len(rows) + index, 0], spans[len(rows) + index, 1]
+        if begin == end:
+            continue
+        spaceless = is_spaceless(text, begin, end, kinds)
+        slots = gram_slots[: _clear_front(gram_slots, end - begin + 1)]
+        row.grams, row.repeated = mark_grams(text, begin, end, True, spaceless, slots, kinds, scratch)
+        if 2 * row.grams > len(slots):
+            return index
+        row.copied = mark_grams(text, prompt, prompt_end, False, spaceless, slots, kinds, scratch)[1]
+        wanted = element_slots[: _clear_front(element_slots, prompt_end - prompt)]
+        row.elements, row.mentioned = ground(text, prompt, prompt_end, begin, end, wanted)
+        if scan(text, 0, begin, end, watches, passages, counters):
+            _place_loop(text, begin, end, watches[0], row)
+    return len(rows)

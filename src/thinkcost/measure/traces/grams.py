@@ -1,0 +1,134 @@
+"""Repetition and prompt copying: a set of the trace's word 4-grams, held as hashes."""
+
+from typing import Any
+
+import numpy as np
+from numpy import uint64
+
+from thinkcost.measure.traces.bits import (
+    BLOCK,
+    between,
+    block_mask,
+    character,
+    characters,
+    count,
+    digest,
+    lowest,
+)
+from thinkcost.measure.traces.compiling import inner
+
+# What str.split() takes for whitespace, beyond ASCII.
+SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+SPACELESS = (
+    (0x0E00, 0x109F),  # Thai, Lao, Tibetan, Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x3001, 0x30FF),  # CJK punctuation, hiragana, katakana
+    (0x3400, 0x9FFF),  # Han
+    (0xF900, 0xFAFF),  # Han, compatibility forms
+    (0xFF61, 0xFF9F),  # Half-width katakana
+    (0x20000, 0x3FFFF),  # Han, rare
+)
+_SPACE, _WORD = 1, 2
+_STRETCH = 32 * BLOCK  # Words are found, hashed and counted in stretches that fit the fastest cache.
+_REPEATED, _COPIED = 1, 2  # The low bits of a slot. The rest is a fingerprint, or 0 when it is free.
+
+
+def _character_kinds() -> np.ndarray:
+    kinds = np.zeros(0x110000, np.uint8)
+    for first, last in SPACELESS:
+        kinds[first : last + 1] = _WORD
+    kinds[[ord(space) for space in SPACES]] = _SPACE
+    return kinds
+
+
+KINDS = _character_kinds()
+
+
+def new_scratch() -> np.ndarray:
+    """Room for the starts, the ends and the hashes of one stretch's words."""
+    return np.zeros((3, _STRETCH + 32), np.int64)
+
+
+@inner
+def is_spaceless(text: Any, begin: int, end: int, kinds: Any) -> bool:
+    """Whether a twentieth of a text is in scripts without spaces. Less is an aside in another language."""
+    total = 0
+    for at in range(begin, end, BLOCK):
+        wide = between(text, at, 0xE0, 0xF4) & block_mask(at, end)
+        while wide:
+            total += kinds[character(text, at + lowest(wide))[0]] == _WORD
+            wide &= wide - 1
+    return total > 0 and 20 * total >= characters(text, begin, end)
+
+
+@inner
+def _append_places(places: Any, size: int, mask: int, at: int) -> int:
+    total = size + count(mask)
+    while size < total:  # Twelve at a time, surplus included, so that the branch is predictable.
+        for slot in range(12):
+            places[uint64(size + slot)] = at + lowest(mask)
+            mask &= mask - 1
+        size += 12
+    return total
+
+
+@inner
+def _edges(text: Any, at: int, end: int, kinds: Any, spaceless: bool, carried: Any) -> tuple[int, int, Any]:
+    """Masks of where words start and end in one block, and what to carry to the next."""
+    spaces, cuts, in_word = carried
+    inside = block_mask(at, end)
+    spaces |= (between(text, at, 9, 13) | between(text, at, 28, 32)) & inside
+    wide = between(text, at, 0xC2, 0xF4) & inside
+    while wide:
+        place = lowest(wide)
+        wide &= wide - 1
+        code, size = character(text, at + place)
+        if kinds[code] == _SPACE:
+            spaces |= (1 << size) - 1 << place
+        elif spaceless and kinds[code] == _WORD:
+            cuts |= (1 << size | 1) << place
+    filled = ~spaces & inside
+    follows = (filled << 1 | in_word) & (1 << BLOCK) - 1
+    carried = spaces >> BLOCK & 15, cuts >> BLOCK & 15, filled >> BLOCK - 1
+    return filled & (~follows | cuts), follows & (~filled | cuts), carried
+
+
+@inner
+def mark_grams(
+    text: Any, begin: int, end: int, of_trace: bool, spaceless: bool, slots: Any, kinds: Any, scratch: Any
+) -> Any:
+    """Add a trace's 4-grams to `slots`, or look up a prompt's.
+
+    Gives how many were added, and how many of those in the set were met again. Gives up once half full.
+    """
+    starts, ends, hashes = scratch[0], scratch[1], scratch[2]
+    flag, wrap = _REPEATED if of_trace else _COPIED, len(slots) - 1
+    added = again = words = started = one = two = three = 0
+    carried = 0, 0, 0
+    for stretch in range(begin, end + 1, _STRETCH):
+        ended = 0
+        for at in range(stretch, min(stretch + _STRETCH, end + 1), BLOCK):
+            opening, closing, carried = _edges(text, at, end, kinds, spaceless, carried)
+            started = _append_places(starts, started, opening, at)
+            ended = _append_places(ends, ended, closing, at)
+        for word in range(ended):
+            last = digest(text, starts[uint64(word)], ends[uint64(word)])
+            hashes[uint64(word)] = three ^ last  # `three` stands for the three words before, in order.
+            one, two, three = last * 3, (one ^ last) * 3, (two ^ last) * 3
+        for word in range(max(3 - words, 0), ended):
+            gram = hashes[uint64(word)]
+            mark, slot = gram >> 32 & 0xFFFFFFF8 | 4, gram & wrap
+            held = slots[uint64(slot)]
+            # Taken by another 4-gram? One rare branch, where "free, or the same" would be two erratic ones.
+            while min(uint64(held), uint64(held ^ mark) >> uint64(2)):
+                slot = slot + 1 & wrap
+                held = slots[uint64(slot)]
+            known = held != 0
+            added += not known
+            again += known & (held & flag == 0)
+            slots[uint64(slot)] = (held | flag) & -known | mark & -of_trace
+        if of_trace and 2 * added > len(slots):
+            break
+        words += ended
+        starts[0], started = starts[ended], started - ended
+    return added, again
