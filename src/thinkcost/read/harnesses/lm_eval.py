@@ -1,0 +1,130 @@
+"""lm-evaluation-harness: samples_<task>_<time>.jsonl beside results_<time>.json."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from glob import escape
+from string import ascii_uppercase
+from typing import Any
+
+from thinkcost.read.files import load_json
+from thinkcost.read.harnesses.layout import has, place, side_file
+from thinkcost.read.harnesses.scores import CORRECTNESS, gold, main_metric, on_unit_scale, score
+from thinkcost.read.log import Log, Record
+from thinkcost.read.providers.messages import prompt_text, unquoted
+from thinkcost.read.providers.traced import first_of
+from thinkcost.read.response import Format, Response, dig
+
+_NAME = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.:-]*\d)")
+_CAP = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
+_OWN_KEYS = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
+_STRICT, _FLEXIBLE = "strict-match", "flexible-extract"
+
+
+def _read(log: Log) -> Iterator[Response]:
+    first = log.first
+    metrics = first.get("metrics") or [key for key in first if key not in _OWN_KEYS and "_hash" not in key]
+    metric = main_metric(metrics)
+    if len(metrics) > 1:
+        log.note(f"Grades are lm-eval's {metric!r}. For another metric: --map correct=NAME.")
+    responses = _responses(log, metric)
+    return responses if metric in CORRECTNESS else on_unit_scale(responses, log)
+
+
+def _responses(log: Log, metric: str | None) -> Iterator[Response]:
+    path = place(log)
+    named = path and _NAME.match(path.name)
+    task = named[1] if named else None
+    results = (load_json(path.with_name(f"results_{named[2]}.json")) if path and named else None) or {}
+    settings = _model_args(dig(results, "config", "model_args"))
+    model = results.get("model_name") or first_of(settings, ("pretrained", "model"))
+    choices = dig(results, "configs", task or "", "doc_to_choice")
+    drops_thinking = bool(settings.get("think_end_token"))
+    if drops_thinking:
+        log.note("think_end_token made lm-eval drop finished reasoning, so the lengths are far too short.")
+    if not isinstance(_request(log.first)[1], dict):
+        log.note("Log-likelihood tasks generate no text, so they have grades but no tokens.")
+    for row in _one_filter(log):
+        context, options = _request(row)
+        generates = isinstance(options, dict)
+        texts = row["resps"][0] if generates else [None]
+        cap = (first_of(options, _CAP) or first_of(settings, _CAP)) if generates else None
+        for text in texts:
+            yield Response(
+                row,
+                model=model,
+                task=task,
+                item=f"{task}/{row['doc_id']}" if task else str(row["doc_id"]),
+                prompt=_prompt(context),
+                answer=text,
+                gold=_gold(row, choices) if generates else None,
+                # Repeats share one score, which may be a vote among them.
+                correct=score(row.get(metric or "")) if len(texts) == 1 else None,
+                max_tokens=int(cap) if cap else None,
+                reasoning_hidden=drops_thinking and generates and "<think>" not in (text or ""),
+            )
+
+
+def _one_filter(log: Log) -> Iterator[Record]:
+    """Every filter writes every response again. The strict one fails right answers for their wording."""
+    passes: Counter[Any] = Counter()
+    names: dict[str, None] = {}
+    strict: list[tuple[int, Record]] = []
+    chosen = log.first.get("filter") or "number 1"
+    for row in log.records():
+        passes[row["doc_id"]] += 1
+        name = row.get("filter") or f"number {passes[row['doc_id']]}"
+        names[name] = None
+        if (chosen, name) == (_STRICT, _FLEXIBLE):
+            chosen, strict = name, []
+        if name == chosen == _STRICT:
+            strict.append((log.line, row))
+        elif name == chosen:
+            yield row
+    for log.line, row in strict:  # noqa: B020
+        yield row
+    if len(names) > 1:
+        log.note(f"lm-eval wrote each response once per filter ({', '.join(names)}); kept filter {chosen}.")
+
+
+def _model_args(given: Any) -> Record:
+    if isinstance(given, str):
+        return {name: value for name, _, value in (pair.partition("=") for pair in given.split(","))}
+    return given or {}
+
+
+def _request(row: Record) -> tuple[Any, Any]:
+    """The context, and the generation settings or the continuation that was scored."""
+    arguments = row["arguments"]
+    if isinstance(arguments, list):
+        return arguments[0][0], dig(arguments, 0, 1)
+    return arguments["gen_args_0"]["arg_0"], arguments["gen_args_0"].get("arg_1")
+
+
+def _prompt(context: Any) -> str | None:
+    """For chat APIs, the messages are JSON in a string in a list."""
+    if isinstance(context, list) and len(context) == 1:
+        return prompt_text(unquoted(context[0]))
+    return prompt_text(context)
+
+
+def _gold(row: Record, task_choices: Any) -> str | list[str] | None:
+    target = row.get("target")
+    if not (isinstance(target, str) and target.isdecimal()):
+        return None if str(target).startswith("['") else gold(target)  # a list, printed by Python
+    if isinstance(task_choices, list) and int(target) < len(task_choices):
+        return gold(task_choices[int(target)])
+    choices = dig(row, "doc", "choices")
+    is_index = isinstance(choices, list) and int(target) < len(choices) <= 26 and target not in choices
+    return ascii_uppercase[int(target)] if is_index else target
+
+
+FORMATS = (
+    Format("lm-evaluation-harness samples", has("doc_id", "resps", "filtered_resps", "arguments"), _read),
+    side_file(
+        "lm-eval's summary",
+        has("results", "configs", "n-shot"),
+        lambda path: path.parent.glob(f"samples_*{escape(path.stem.removeprefix('results'))}*"),
+        "the samples_*.jsonl files, which lm-eval writes with --log_samples",
+    ),
+)

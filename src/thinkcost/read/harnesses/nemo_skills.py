@@ -1,0 +1,71 @@
+"""NeMo-Skills: output.jsonl, or output-rs<seed>.jsonl for each sample of every item."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from thinkcost.read.harnesses.layout import is_users_table, place, run_name
+from thinkcost.read.harnesses.scores import gold, score
+from thinkcost.read.log import Log, Record
+from thinkcost.read.providers.traced import first_of
+from thinkcost.read.providers.usage import counted
+from thinkcost.read.response import Format, Response, dig
+
+_OWN_KEYS = {"symbolic_correct", "generation_start_time", "_full_generation", "judgement"}
+_OLDER_KEYS = {"generation", "expected_answer", "predicted_answer"}
+_JUDGEMENT = re.compile(r"judgement[:* ]{1,6}(yes|no)", re.IGNORECASE)
+_FILE = re.compile(r"output(?:-rs\d+|-greedy)?(_chunk_\d+)?\.")
+
+
+def _matches(record: Record) -> bool:
+    counts = isinstance(record.get("num_generated_tokens"), int)
+    own = not _OWN_KEYS.isdisjoint(record) and (counts or {"generation", "expected_answer"} <= record.keys())
+    older = record.keys() >= _OLDER_KEYS and (counts or isinstance(record.get("is_correct"), bool))
+    return (own or older) and not is_users_table(record)
+
+
+def _read(log: Log) -> Iterator[Response]:
+    path = place(log)
+    named = path and _FILE.match(path.name)
+    run, task = _run_and_task(path) if path and named else (None, None)
+    prefix = f"{task}/" if task else ""
+    chunk = (named and named[1]) or ""  # line numbers restart in each
+    if "judgement" in log.first and "symbolic_correct" in log.first:
+        log.note("Grades are the judge's. For the symbolic checker's: --map correct=symbolic_correct.")
+    for row in log.records():
+        text, trace = row.get("_full_generation") or row.get("generation"), row.get("reasoning_content")
+        if row.get("_generation_finished_thinking") is False and not trace:
+            text, trace = "", text and text.lstrip().removeprefix("<think>")
+        reason = row.get("finish_reason")
+        response = Response(
+            row,
+            run=run,
+            task=task,
+            item=f"{prefix}{row['id']}" if "id" in row else f"{prefix}{log.line}{chunk}",
+            prompt=row.get("problem") or row.get("question"),
+            trace=trace,
+            answer=text,
+            gold=gold(row.get("expected_answer")),
+            correct=_grade(row),
+            finish_reason="length" if reason == "incomplete" else reason,
+        )
+        tokens, reasoning = row.get("num_generated_tokens"), row.get("num_reasoning_tokens")
+        yield counted(response, tokens, reasoning, row.get("num_input_tokens"))
+
+
+def _run_and_task(path: Path) -> tuple[str, str | None]:
+    """The seeds in one folder are one run. An evaluation writes <run>/eval-results/<benchmark>/."""
+    folder = path.parent
+    if folder.parent.name == "eval-results":
+        return run_name(folder.parent.parent), folder.name
+    return run_name(folder), None
+
+
+def _grade(row: Record) -> bool | float | None:
+    if verdicts := _JUDGEMENT.findall(row.get("judgement") or ""):
+        return score(verdicts[-1])
+    grade = first_of(row, ("symbolic_correct", "is_correct"))
+    return score(dig(row.get("graded_list"), 0) if grade is None else grade)
+
+
+FORMATS = (Format("NeMo-Skills output", _matches, _read),)
