@@ -55,7 +55,7 @@ def analyze(
     def page() -> str:
         from thinkcost.render.page import report_page
 
-        return report_page(report, make_budget(runs, [], limits, []), runs, measured.texts, text)
+        return report_page(report, make_budget(runs, [], limits, []), runs, measured.texts)
 
     return Report(report, page, inputs_of(source, reading))
 
@@ -78,7 +78,7 @@ def budget(
     def page() -> str:
         from thinkcost.render.page import budget_page
 
-        return budget_page(result, runs, measured.texts, text)
+        return budget_page(result, runs, measured.texts)
 
     return Budget(result, page, inputs_of(source, reading))
 
@@ -101,7 +101,7 @@ def compare(
     def page() -> str:
         from thinkcost.render.page import comparison_page
 
-        return comparison_page(result, runs, measured.texts, text)
+        return comparison_page(result, runs, measured.texts)
 
     return Comparison(result, page, inputs_of(source, reading))
 

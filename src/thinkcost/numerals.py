@@ -30,7 +30,7 @@ def _decimals(estimate: Ranged, scale: float) -> int:
         return min(2 - size, 8) if estimate.value else 0
     leading = -math.floor(math.log10((estimate.high - estimate.low) * scale / 2))
     around_zero = estimate.low <= 0 <= estimate.high
-    return leading if around_zero else min(max(leading, 1 - size), 3 - size)
+    return min(max(leading, 1 - size), leading + 1 if around_zero else 3 - size)
 
 
 def parts(estimate: Ranged | None, unit: str = "", sign: str = "") -> tuple[str, str]:
@@ -40,13 +40,15 @@ def parts(estimate: Ranged | None, unit: str = "", sign: str = "") -> tuple[str,
     scale = 100 if unit in ("%", "points") else 1
     decimals = _decimals(estimate, scale)
     if scale == 100:
-        wide = estimate.low is None or estimate.high is None or estimate.high - estimate.low > 0.02
-        decimals = 0 if wide else min(max(decimals, 0), 2)
+        narrow = (
+            estimate.low is not None and estimate.high is not None and 0 < estimate.high - estimate.low < 0.02
+        )
+        decimals = min(max(decimals, 0), 2) if narrow else 0
     elif unit == "tokens":
         decimals = min(decimals, 0 if abs(estimate.value) >= 10 else 1)
     value = _digits(estimate.value * scale, decimals, sign)
     shown = {"%": f"{value}%", "×": f"{value}×", "$": f"${value}"}.get(unit, value)
-    if estimate.low is None or estimate.high is None:
+    if estimate.low is None or estimate.high is None or estimate.low == estimate.high:
         return shown, ""
     low, high = (_digits(end * scale, decimals, sign) for end in (estimate.low, estimate.high))
     return shown, f"{low} to {high}" if sign or estimate.low < 0 else f"{low}–{high}"
@@ -58,7 +60,8 @@ def value(estimate: Ranged | None, unit: str = "", sign: str = "") -> str:
 
 def ranged(estimate: Ranged | None, unit: str = "", sign: str = "") -> str:
     shown, span = parts(estimate, unit, sign)
-    return shown + " points" * (unit == "points" and estimate is not None) + f" ({span})" * bool(span)
+    noun = " point" if shown.lstrip("+-") == "1" else " points"
+    return shown + noun * (unit == "points" and estimate is not None) + f" ({span})" * bool(span)
 
 
 def percent(share: float | None) -> str:

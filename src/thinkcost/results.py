@@ -11,13 +11,13 @@ import polars as pl
 from thinkcost.diagnose.budget import BudgetData
 from thinkcost.diagnose.comparison import ComparisonData
 from thinkcost.diagnose.report import ReportData
+from thinkcost.output import write_whole
 from thinkcost.render.blocks import Block
 from thinkcost.render.budget_layout import budget_blocks
 from thinkcost.render.comparison_layout import comparison_blocks
 from thinkcost.render.formats import RESULT_FORMATS, format_for
 from thinkcost.render.frames import flat, table_bytes
 from thinkcost.render.markdown import to_markdown
-from thinkcost.render.output import write_whole
 from thinkcost.render.report_layout import report_blocks
 
 Data = TypeVar("Data", ReportData, BudgetData, ComparisonData)

@@ -8,9 +8,9 @@ from typing import Any
 from thinkcost import api
 from thinkcost.engine.loading import Reading, inputs_of, load_source
 from thinkcost.errors import InputError
+from thinkcost.output import check_target, write_whole
 from thinkcost.render.formats import RESULT_FORMATS, TABLE_FORMATS, format_for
 from thinkcost.render.frames import table_bytes
-from thinkcost.render.output import check_target, write_whole
 from thinkcost.wording import count, visible
 
 

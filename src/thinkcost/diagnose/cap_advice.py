@@ -14,12 +14,11 @@ def about_lower(lower: LowerCap | None, run: Run, max_loss: float) -> str:
         return "Too few responses succeeded to say which cap is safe."
     if lower.cap == cap_in_use(run):
         return f"Keep the cap of {lower.cap:,}: this log shows no lower one to be safe."
-    if lower.saving < 0.005:
-        saves = "saves next to nothing here, but bounds a runaway response"
-    else:
-        saves = f"saves {n.percent(lower.saving)} of the tokens"
     loss = f"{n.points(lower.loss)} of" if lower.loss else "no"
-    said = f"A cap of {lower.cap:,} {saves}, and loses {loss} {lower.of} in this log"
+    if lower.saving < 0.005:
+        said = f"No safe cap saves tokens. To bound a runaway response, {lower.cap:,} loses {loss} {lower.of} here"
+    else:
+        said = f"A cap of {lower.cap:,} saves {n.percent(lower.saving)} of the tokens and loses {loss} {lower.of} here"
     if lower.promised:
         return f"{said} (on new items at most {n.points(max_loss)}, with 95% confidence)."
     return (

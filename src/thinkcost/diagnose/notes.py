@@ -62,6 +62,11 @@ def about_data(run: Run, figures: Figures) -> Iterator[str]:
         (pl.col("outcome") == "cut") & (pl.col("finish_reason").str.to_lowercase() == "stop")
     ):
         yield f"{count(hidden, 'response')} with finish reason 'stop' ended at a cap with no answer: counted as cut."
+    if past := how_many(
+        ~pl.col("tokens_estimated")
+        & (pl.coalesce("last_call_tokens", "tokens") > 1.05 * pl.col("max_tokens"))
+    ):
+        yield f"{count(past, 'response')} ran past the cap asked for, so the server did not apply it."
     if lucky := int((run.cut & run.where(pl.col("correct"))).sum()):
         yield (
             f"{count(lucky, 'cut response')} graded correct: counted as cut. With them, as the log has it, "

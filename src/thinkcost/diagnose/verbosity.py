@@ -20,7 +20,7 @@ _LESS_EFFORT = "--reasoning-effort low"
 class _Sign(NamedTuple):
     evidence: str
     remedy: str
-    options: str
+    options: str | None
     close: bool
 
 
@@ -74,6 +74,11 @@ def _without_loops(run: Run) -> Quantity:
     return run.items.mean(run.tokens - np.nan_to_num(run.numbers("loop_tokens")))
 
 
+def _costs_more(peer: Figures, own: Figures) -> bool:
+    theirs, mine = peer.cost_per_correct, own.cost_per_correct
+    return theirs is not None and mine is not None and theirs.value > mine.value
+
+
 def _against_peer(
     run: Run, peers: list[Run], figures: dict[str, Figures], limits: Thresholds
 ) -> _Sign | None:
@@ -87,6 +92,7 @@ def _against_peer(
         and theirs.value >= accuracy.value - limits.peer_accuracy - 1e-9
         and (tokens := figures[peer.name].mean_tokens)
         and 0 < tokens.value * limits.verbosity <= spent
+        and not _costs_more(figures[peer.name], figures[run.name])
         and peer is not run
     }
     if not rivals:
@@ -94,12 +100,15 @@ def _against_peer(
     tokens, peer = min(rivals.values(), key=lambda rival: rival[0])
     paired = pair(peer, run)
     times = ratio_interval(_without_loops(paired.other) / paired.base.items.mean(paired.base.tokens))
+    correctness = figures[run.name].conditional_correctness
+    barely_correct = correctness is not None and correctness.value < limits.correctness + 0.05
     same = " on the same items" if paired.key else ""
     return _Sign(
         f"It takes {n.ranged(times, '×')} the tokens of {peer.name}, which is "
         f"{n.value(figures[peer.name].accuracy, '%')} accurate{same}, against its {n.value(accuracy, '%')}.",
-        f"Lower the effort, or use {peer.name}, which saves {n.percent(1 - tokens / spent)} of the tokens.",
-        _LESS_EFFORT,
+        f"Use {peer.name}, which saves {n.percent(1 - tokens / spent)} of the tokens"
+        + ("." if barely_correct else ", or lower the effort."),
+        None if barely_correct else _LESS_EFFORT,
         times is None or times.straddles(limits.verbosity),
     )
 

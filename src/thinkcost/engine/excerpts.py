@@ -4,7 +4,7 @@ import polars as pl
 
 from thinkcost.schema import TEXTS
 
-_MOST = 300
+_MOST = 500
 _MOST_BYTES = 64 << 20
 _KIND = ("run", "model", "group", "finish", "correct", "looping", "near_miss", "unanswered")
 

@@ -101,7 +101,9 @@ def _with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
     thought_unseen = (pl.col("reasoning_tokens") > 0) | pl.col("text_is_short")
     hidden = pl.col("reasoning_hidden").fill_null(False) | (~apart & thought_unseen.fill_null(False))
     kind = pl.when(hidden).then(pl.lit("hidden")).when(apart | (_length("answer") > 0)).then(pl.lit("full"))
-    batch = batch.with_columns(trace_kind=pl.when(pl.col("ending").is_not_null() | hidden).then(kind))
+    batch = batch.with_columns(
+        trace_kind=pl.when(pl.col("ending").is_not_null() | pl.col("reasoning_hidden")).then(kind)
+    )
     full = pl.col("trace_kind") == "full"
     traces, replies = batch.select(
         pl.when(full).then(pl.when(apart).then("trace").otherwise("answer")).alias("traces"),

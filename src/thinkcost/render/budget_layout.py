@@ -29,7 +29,8 @@ def curve(run: RunBudget) -> list[Table]:
     graded = any(point.accuracy for point in run.caps)
 
     def cap(point: AtCap) -> Cell:
-        mark = "← set" if point.cap == run.recommended_cap else "now" if point.cap == run.cap else ""
+        marks = {(True, True): "← keep", (True, False): "← set", (False, True): "now"}
+        mark = marks.get((point.cap == run.recommended_cap, point.cap == run.cap), "")
         return Cell(f"{point.cap:,}", mark, point.cap)
 
     def bar(point: AtCap) -> Bar | Cell:

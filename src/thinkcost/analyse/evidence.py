@@ -1,0 +1,153 @@
+"""Single responses, made short enough to show: repeats are folded and long stretches left out."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, Literal
+
+import msgspec
+import polars as pl
+
+from thinkcost.analyse.pictures import KIND
+from thinkcost.analyse.runs import Run, label_of
+
+_MOST, _MOST_BYTES = 400, 2_800_000
+_REPEAT_CHARACTERS = 600
+
+
+class Stretch(msgspec.Struct, array_like=True):
+    kind: Literal["text", "repeat", "gap", "loop"]  # loop marks where one begins
+    text: str = ""
+    count: int = 0  # repeats, or characters left out
+
+
+class Exhibit(msgspec.Struct):
+    position: int
+    run: str
+    item: str
+    place: str
+    outcome: str
+    looping: bool | None
+    tokens: int | None
+    tokens_estimated: bool
+    loop_tokens: int | None
+    gold: str | None = None
+    loop_text: str | None = None
+    texts: dict[str, list[Stretch]] = {}
+    stale: list[float] = []
+
+
+def exhibits(runs: list[Run], texts: pl.DataFrame, wanted: Collection[int]) -> list[Exhibit]:
+    """The wanted responses, then the costliest of each kind in each run in turn; the costliest come first."""
+    rows = pl.concat(pl.concat([run.rows, run.errors]).with_columns(name=pl.lit(run.name)) for run in runs)
+    position = pl.col("position")
+    with_text = position.is_in(texts["position"].to_list() if texts.height else [])
+    chosen = (
+        rows.sort("tokens", descending=True, nulls_last=True, maintain_order=True)
+        .with_columns(turn=pl.int_range(pl.len()).over("name", KIND, with_text), size=pl.int_range(pl.len()))
+        .filter(position.is_in(list(wanted)) | with_text | ~with_text.any().over("name"))
+        .sort(~position.is_in(list(wanted)), "turn", "size")
+        .head(_MOST)
+        .sort("size")
+    )
+    by_position = {row["position"]: row for row in texts.iter_rows(named=True)}
+    whole = [exhibit(row, by_position.get(row["position"])) for row in chosen.iter_rows(named=True)]
+    room = min(40_000, _MOST_BYTES // max(len(whole), 1))
+    while room and _page_bytes(shown := [shortened(each, room) for each in whole]) > _MOST_BYTES:
+        room = room * 3 // 4
+    return shown
+
+
+def _page_bytes(shown: list[Exhibit]) -> int:
+    encoded = msgspec.json.encode(shown)
+    return len(encoded) + 5 * encoded.count(b"<")  # which a page must spell out
+
+
+def exhibit(row: dict[str, Any], texts: dict[str, Any] | None) -> Exhibit:
+    figures = {
+        name: row[name]
+        for name in ("position", "outcome", "looping", "tokens", "tokens_estimated", "loop_tokens")
+    }
+    shown = Exhibit(
+        **figures, run=row["name"], item=label_of(row)[:200], place=f"{row['file']}, row {row['row']}"
+    )
+    if not texts:
+        return shown
+    from thinkcost.measure.traces.folding import fold
+
+    shown.gold, shown.loop_text, shown.texts = row["gold"], row["loop_text"], {}
+    loop = row["loop_start"]  # counted from the trace's start, on into the answer
+    for name in ("prompt", "trace", "answer"):
+        text = texts[name] or ""
+        if text and name == "prompt":
+            shown.texts[name] = [Stretch("text", text)]
+        elif text:
+            folded = fold(text)
+            shown.texts[name] = list(
+                _marked(folded.segments, loop if loop is not None and 0 <= loop < len(text) else None)
+            )
+            shown.stale = shown.stale or [round(share, 2) for share in folded.stale]
+            loop = None if loop is None else loop - len(text)
+    return shown
+
+
+def _marked(segments: list[tuple[int, str, int]], loop: int | None) -> Iterator[Stretch]:
+    for start, text, times in segments:
+        if loop is not None and loop < start + len(text) * times:
+            before = text[: max(0, loop - start)] if times == 1 else ""
+            yield from [Stretch("text", before)] * bool(before)
+            yield Stretch("loop")
+            text, loop = text[len(before) :], None
+        yield Stretch("text", text) if times == 1 else Stretch("repeat", text, times)
+
+
+def shortened(whole: Exhibit, room: int) -> Exhibit:
+    """To about that many characters, most of them for the longest text."""
+    sizes = {name: sum(len(each.text) for each in stretches) for name, stretches in whole.texts.items()}
+    texts = {}
+    for place, name in enumerate(sorted(sizes, key=sizes.__getitem__)):
+        share = room if place == len(sizes) - 1 else min(sizes[name], room // 4)
+        texts[name], room = _windows(whole.texts[name], share), room - share
+    return msgspec.structs.replace(whole, texts={name: texts[name] for name in whole.texts})
+
+
+def _windows(stretches: list[Stretch], room: int) -> list[Stretch]:
+    """Keep the start, the end, the surroundings of the loop's start, and the repeat that holds most text."""
+    sizes = [
+        len(each.text) if each.kind == "text" else min(len(each.text), _REPEAT_CHARACTERS)
+        for each in stretches
+    ]
+    total = sum(sizes)
+    loop = next((sum(sizes[:place]) for place, each in enumerate(stretches) if each.kind == "loop"), None)
+    side = room // 2 + 1 if loop is None else room // 4
+    windows = [(0, side), *([] if loop is None else [(loop - side, loop + side)]), (total - side, total)]
+    largest = max(stretches, key=lambda each: len(each.text) * each.count)
+    kept: list[Stretch] = []
+    start = 0
+
+    def leave_out(characters: int) -> None:
+        if characters > 0 and kept and kept[-1].kind == "gap":
+            kept[-1].count += characters
+        elif characters > 0:
+            kept.append(Stretch("gap", "", characters))
+
+    for stretch, size in zip(stretches, sizes, strict=True):
+        spans = (
+            [(0, size)]
+            if total <= room
+            else [(max(low - start, 0), min(high - start, size)) for low, high in windows]
+        )
+        spans = sorted(span for span in spans if span[0] < span[1])
+        if stretch.kind == "text":
+            done = 0
+            for low, high in spans:
+                leave_out(low - done)
+                kept += [Stretch("text", stretch.text[max(low, done) : high])] * (high > done)
+                done = max(done, high)
+            leave_out(size - done)
+        elif spans or stretch.kind == "loop" or stretch is largest:
+            kept.append(
+                Stretch(stretch.kind, stretch.text[:size] + "…" * (size < len(stretch.text)), stretch.count)
+            )
+        else:
+            leave_out(len(stretch.text) * stretch.count)
+        start += size
+    return kept

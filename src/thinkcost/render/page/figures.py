@@ -1,0 +1,235 @@
+"""A result's numbers, laid out as the rows of each chart. A chart with no data is left out."""
+
+from typing import Any, NamedTuple
+
+from thinkcost import numerals as n
+from thinkcost.analyse.figures import Figures
+from thinkcost.analyse.pictures import length_bins, workload_points
+from thinkcost.analyse.ranking import Ranking
+from thinkcost.analyse.runs import Run
+from thinkcost.diagnose.budget import RunBudget
+from thinkcost.diagnose.comparison import RunComparison
+from thinkcost.render.comparison_layout import steps
+from thinkcost.render.report_layout import KINDS
+from thinkcost.wording import visible
+
+Row = dict[str, Any]
+
+
+class Figure(NamedTuple):
+    chart: str
+    title: str
+    caption: str
+    rows: list[Row]
+    legend: list[str]
+    height: int
+
+
+def _figure(
+    chart: str, title: str, caption: str, rows: list[Row], marks: list[Row] | None = None, height: int = 230
+) -> list[Figure]:
+    kinds = {row["kind"] for row in rows if "kind" in row}
+    legend = [kind for kind in (*KINDS, "replay", "forecast", "gain", "loss") if kind in kinds]
+    coloured = [row | {"colour": f"var(--{row['kind']})"} if "kind" in row else row for row in rows]
+    return [Figure(chart, title, caption, coloured + (marks or []), legend, height)] if rows else []
+
+
+def _estimated(*runs: Figures) -> str:
+    return " Token counts are estimates." * any(run.tokens_estimated for run in runs)
+
+
+def tokens(runs: list[Figures]) -> list[Figure]:
+    rows = []
+    for run in runs:
+        start = 0.0
+        for kind in KINDS:
+            if run.token_split and run.total_tokens and (spent := getattr(run.token_split, kind)):
+                share = spent / run.total_tokens
+                label = n.percent(share) if share >= 0.11 else ""
+                place = {"start": start, "middle": start + share / 2, "end": min(start + share, 1)}
+                rows.append(
+                    {"layer": "bar", "name": visible(run.name), "kind": kind, "tokens": spent, "label": label}
+                    | place
+                )
+                start += share
+    caption = "Each run's tokens, by what became of the response. A loop counts from where it begins."
+    return _figure(
+        "tokens",
+        "Where the tokens went",
+        caption + _estimated(*runs),
+        rows,
+        height=30 * len({row["name"] for row in rows}),
+    )
+
+
+def standings(ranking: Ranking, figures: dict[str, Figures]) -> list[Figure]:
+    ranked = [
+        (run, run.rank, run.accuracy, run.mean_tokens) for run in map(figures.__getitem__, ranking.runs)
+    ]
+    runs = [(run, rank, accuracy, mean) for run, rank, accuracy, mean in ranked if rank and accuracy and mean]
+    means = [mean.value for *_, mean in runs]
+    points = [
+        {
+            "layer": "run",
+            "name": visible(run.name),
+            "label": visible(run.name) if rank.frontier or len(runs) <= 8 else "",
+            "left": mean.value**2 > min(means) * max(means),
+            "tokens": mean.value,
+            "accuracy": accuracy.value,
+            "low": accuracy.low,
+            "high": accuracy.high,
+            "frontier": rank.frontier,
+            "colour": "var(--accent)" if rank.frontier else "var(--muted)",
+            "figures": f"{n.ranged(accuracy, '%')} at {n.value(mean, 'tokens')} tokens",
+        }
+        for run, rank, accuracy, mean in runs
+    ]
+    places = []
+    for by, field in (("accuracy", "accuracy"), ("correct per 1k", "correct_per_1k_tokens")):
+        for place, (run, rank, *_) in enumerate(sorted(runs, key=lambda each: getattr(each[1], field))):
+            rise = rank.accuracy - rank.correct_per_1k_tokens
+            colour = "var(--gain)" if rise > 0 else "var(--loss)" if rise < 0 else "var(--muted)"
+            places.append(
+                {
+                    "layer": "rank",
+                    "name": visible(run.name),
+                    "by": by,
+                    "place": place,
+                    "rank": getattr(rank, field),
+                    "left": by == "accuracy",
+                    "colour": colour,
+                }
+            )
+    correlation = (
+        ""
+        if ranking.rank_correlation is None
+        else f" Their rank correlation is {ranking.rank_correlation:.2f}."
+    )
+    height = max(240, 16 * len(runs))
+    frontier = "The dashed line joins the frontier: the runs that no other beats on both counts."
+    return [
+        *_figure(
+            "frontier",
+            "Accuracy against tokens",
+            frontier + _estimated(*(run for run, *_ in runs)),
+            points,
+            height=height,
+        ),
+        *_figure(
+            "ranks",
+            "Two rankings",
+            f"By accuracy, and by correct answers per 1k tokens.{correlation}",
+            places,
+            height=height + 16,
+        ),
+    ]
+
+
+def _mark(field: str, at: float | None, label: str, line: int = 0) -> list[Row]:
+    return [{"layer": "mark", field: at, "label": f"{label} {at:,.10g}", "line": line}] if at else []
+
+
+def lengths(run: Run, own: Figures) -> list[Figure]:
+    rows = [row | {"layer": "bin"} for row in length_bins(run)]
+    return _figure(
+        "lengths",
+        "Lengths by outcome",
+        "A heap at the cap is truncation." + _estimated(own),
+        rows,
+        _mark("start", own.cap, "cap"),
+    )
+
+
+def caps(budget: RunBudget) -> list[Figure]:
+    measure = "accuracy" if any(point.accuracy for point in budget.caps) else "completion"
+    rows: list[Row] = []
+    for point in sorted(budget.caps, key=lambda point: point.cap):
+        if rate := getattr(point, measure):
+            if rows and rows[-1]["kind"] != point.kind:  # the forecast sets out from the last replay
+                rows.append(
+                    rows[-1]
+                    | {
+                        "kind": point.kind,
+                        "low": rows[-1]["value"],
+                        "high": rows[-1]["value"],
+                        "shown": False,
+                    }
+                )
+            figures = f"{n.ranged(rate, '%')} at {n.value(point.mean_tokens, 'tokens')} tokens"
+            rows.append(
+                {
+                    "layer": "cap",
+                    "cap": point.cap,
+                    "kind": point.kind,
+                    "value": rate.value,
+                    "low": rate.low,
+                    "high": rate.high,
+                    "shown": True,
+                    "figures": figures,
+                }
+            )
+    caption = "Replay is exact; a forecast is dashed."
+    return _figure(
+        "caps",
+        f"{measure.capitalize()} against cap",
+        caption,
+        rows,
+        _mark("cap", budget.recommended_cap, "recommended"),
+    )
+
+
+def workload(run: Run, own: Figures, most: int) -> list[Figure]:
+    fit, points = own.workload, workload_points(run, most)
+    if not fit or not points:
+        return []
+    ends = min(point["workload"] for point in points), max(point["workload"] for point in points)
+    lines: list[Row] = []
+    caption = "Too few points for a line."
+    if fit.overhead and fit.coupling:
+        lines = [
+            {"layer": "fit", "workload": end, "tokens": fit.overhead.value + fit.coupling.value * end}
+            for end in ends
+        ]
+        caption = f"The line: {n.value(fit.overhead, 'tokens')} + {n.value(fit.coupling)} per unit" + (
+            "." if fit.reliable else " (unreliable)."
+        )
+    if knee := fit.knee:
+        bent = zip((ends[0], knee.workload, ends[1]), (knee.slope_before, 0, knee.slope_after), strict=True)
+        lines += [
+            {"layer": "bent", "workload": at, "tokens": knee.tokens + slope * (at - knee.workload)}
+            for at, slope in bent
+        ]
+        lines += _mark("workload", knee.workload, "knee")
+    caption += f" A sample of {most} responses." * (len(points) == most) + _estimated(own)
+    return _figure(
+        "workload",
+        "Tokens against workload",
+        caption,
+        [point | {"layer": "point"} for point in points],
+        lines,
+    )
+
+
+def waterfall(change: RunComparison) -> list[Figure]:
+    rows = [
+        {
+            "layer": "step",
+            "name": step.name,
+            "kind": "gain" if step.term.value >= 0 else "loss",
+            "start": step.start,
+            "end": step.end,
+            "low": None if step.term.low is None else step.start + step.term.low,
+            "high": None if step.term.high is None else step.start + step.term.high,
+            "figures": n.ranged(step.term, sign="+"),
+        }
+        for step in steps(change)
+    ]
+    caption = "The three terms add up to the total. Lines are their intervals."
+    return _figure(
+        "waterfall",
+        "Change in correct answers per 1k tokens",
+        caption,
+        rows,
+        [{"layer": "zero", "start": 0}],
+        44 * len(rows),
+    )
