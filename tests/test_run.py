@@ -224,6 +224,7 @@ def test_a_cap_that_the_server_ignores_is_told(send, capsys):
         (error(404, "The model `m` does not exist"), "does not exist. Check --model"),
         (error(400, "Model Not Exist"), "Check --model"),
         (Whole(404, {"detail": "Not Found"}), "ends in /v1"),
+        (Whole(200, "<html>", {"content-type": "text/html"}), "a web page.*ends in /v1"),
         (error(429, "Pay up", code="insufficient_quota"), "out of credit"),
         (error(429, "Tomorrow", {"retry-after": "86400"}), "86,400 seconds"),
         (error(400, "Only 1 is allowed", param="temperature"), "Change that setting"),
@@ -280,10 +281,10 @@ def test_the_same_command_goes_on_after_a_signal(server, log, stop, code):
 
 def test_the_command_passes_its_options_and_exits_1_on_failures(server, log):
     server.script = lambda *_: error(400, "odd")
-    extra = ["--extra", 'kwargs={"think": false}', "--extra", "tier=flex", "--map", "item=prompt"]
+    extra = ["--extra", 'kwargs={"think": false}', "--extra", "tier=flex", "--map", "item=workload"]
     assert subprocess.run([*command(server, log, 1), *extra]).returncode == 1
     assert server.requests[0].body.items() >= {"kwargs": {"think": False}, "tier": "flex"}.items()
-    assert keys(log) == [("base", "q0", 0)]
+    assert keys(log) == [("base", "1", 0)]
 
 
 def test_a_log_torn_at_any_byte_keeps_its_whole_rows(send, log):
@@ -326,7 +327,7 @@ def test_a_file_that_is_not_a_run_log_is_not_touched(send, server, log, content)
     log.write_bytes(content)
     with pytest.raises(InputError, match="another -o"):
         send(1)
-    assert log.read_bytes() == content and not server.requests
+    assert log.read_bytes() == content and not server.requests and list(log.parent.iterdir()) == [log]
 
 
 def test_two_processes_cannot_write_one_log(server, log):
@@ -341,7 +342,6 @@ def test_the_token_limit_holds_with_many_streams_and_across_a_resume(send, serve
     assert (result.tokens, result.unsent) == (420, 33)  # one more could have reached 520
     assert send(40, token_limit=500, **options).finished == len(server.requests) == 7
     assert send(40, token_limit=5000, **options).complete
-    assert send(40, name="no cap", token_limit=100, concurrency=1).tokens == 120
 
 
 @pytest.mark.parametrize("field", ["content", "reasoning_content"])
@@ -397,6 +397,7 @@ def test_only_cut_sends_the_cut_items_and_says_whose_they_are(send, server, log,
         ({"temperature": float("nan")}, "plain JSON"),
         ({"concurrency": 0}, "--concurrency"),
         ({"token_limit": 5, "max_tokens": 9}, "at least --max-tokens"),
+        ({"token_limit": 5}, "needs --max-tokens"),
         ({"base_url": "localhost:8000"}, "--base-url"),
         ({"api_key_env": KEY}, "^((?!sk-).)*$"),
     ],
@@ -405,6 +406,12 @@ def test_bad_input_is_refused_before_any_request(send, server, log, options, cau
     with pytest.raises(InputError, match=cause):
         send(**options)
     assert not server.requests and not log.exists()
+
+
+def test_a_rerun_of_a_log_says_which_settings_changed(send, log, capsys):
+    send(1, system="Be brief.", max_tokens=9)
+    send(log, name="again", max_tokens=9)
+    assert "Changed from the run 'base': --system was 'Be brief.', now not set.\n" in capsys.readouterr().err
 
 
 def test_it_works_inside_a_running_event_loop(send):

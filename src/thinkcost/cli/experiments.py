@@ -93,7 +93,7 @@ def _run_options(parser: argparse.ArgumentParser) -> None:
     add("--only-cut", action="store_true", help="TASKS is an earlier log: send only the items cut in it")
     add("--from-run", metavar="RUN", help="take the tasks from this run, where TASKS holds several")
     add("--map", action="append", default=[], metavar="FIELD=COLUMN", help="name a column of TASKS")
-    add("--token-limit", type=int, metavar="N", help="the most tokens that the whole run may generate")
+    add("--token-limit", type=int, metavar="N", help="the most that the run may generate; needs a cap")
 
     add = parser.add_argument_group("connection").add_argument
     add("--api-key-env", metavar="VARIABLE", help="holds the key (default: the host's usual one, if known)")

@@ -10,6 +10,7 @@ from thinkcost.experiment.endpoint import Endpoint
 from thinkcost.experiment.failures import Failure, asked_wait
 from thinkcost.experiment.reply import Reply
 from thinkcost.experiment.settings import Settings
+from thinkcost.read.response import dig
 
 _CONNECT_SECONDS = 15
 _MESSAGE_CHARACTERS = 1000
@@ -91,7 +92,10 @@ class Client:
                 stream_cls=self._openai.AsyncStream[object],
             )
             async with stream:
-                if "application/json" in stream.response.headers.get("content-type", ""):
+                kind = stream.response.headers.get("content-type", "")
+                if "text/html" in kind:
+                    raise self._failure("the reply is a web page", 404)
+                if "application/json" in kind:
                     return await self._receive_whole(stream.response, reply)
                 async for chunk in stream:
                     silence.reschedule(now() + self._timeout)
@@ -117,7 +121,7 @@ def _described(error: Any) -> str:
     if isinstance(error, dict) and isinstance(error.get("message"), str):
         labels = [str(error[key]) for key in ("code", "param") if isinstance(error.get(key), str)]
         return error["message"] + (f" ({', '.join(labels)})" if labels else "")
-    return str(error or "")
+    return str(dig(error, "detail") or error or "")
 
 
 def _status_in(error: Any) -> int | None:

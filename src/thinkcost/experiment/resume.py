@@ -1,6 +1,9 @@
 """What a run has done already, and whether the command that goes on with it is the same."""
 
+import contextlib
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from thinkcost.errors import InputError
@@ -52,6 +55,18 @@ def earlier_work(log: RunLog, name: str, settings: dict[str, Any], tasks: list[T
         earlier.finished.add((entry.item, entry.sample))
         earlier.tokens += entry.tokens or 0
     return earlier
+
+
+def departures(source: Any, run: str | None, name: str, settings: dict[str, Any]) -> str | None:
+    """Where tasks come from a run log, how the settings differ, since a system prompt is easily forgotten."""
+    if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).is_file():
+        return None
+    with contextlib.suppress(InputError):  # some other table
+        for entry, _ in RunLog(path).entries():
+            if entry.run == run or (run is None and entry.run != name):
+                differences = "; ".join(_differences(entry.settings, settings)) or "nothing"
+                return f"Changed from the run {entry.run!r}: {differences}."
+    return None
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

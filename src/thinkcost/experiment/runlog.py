@@ -107,15 +107,17 @@ def open_log(path: Path) -> Iterator[RunLog]:
         )
     real = path.resolve()
     log, new = RunLog(real), not real.exists()
+    lock = real.with_name(f".{real.name}.lock")  # a file of its own, since a rewrite replaces the log's
     try:
-        # The lock is a file of its own, since a rewrite replaces the log's.
-        with filelock.FileLock(real.with_name(f".{real.name}.lock"), timeout=0):
+        with filelock.FileLock(lock, timeout=0):
             try:
                 yield log
             finally:
                 log.end()
                 if new and real.exists() and not real.stat().st_size:
                     real.unlink()
+                with contextlib.suppress(OSError):  # Windows keeps an open file
+                    lock.unlink()
     except filelock.Timeout:
         raise InputError(
             f"{path}: another run is writing this log. Wait for it, or choose another -o."

@@ -11,7 +11,7 @@ from thinkcost.errors import InputError
 from thinkcost.experiment.client import Client
 from thinkcost.experiment.endpoint import Endpoint, without_secrets
 from thinkcost.experiment.foreground import run_apart, show_progress, tell
-from thinkcost.experiment.resume import default_name, earlier_work
+from thinkcost.experiment.resume import default_name, departures, earlier_work
 from thinkcost.experiment.runlog import open_log
 from thinkcost.experiment.sender import Job, Sender
 from thinkcost.experiment.settings import CONCURRENCY, RETRIES, TIMEOUT, Settings
@@ -86,12 +86,10 @@ def run(
         jobs.sort(key=lambda job: job.failed_before)
         before = len(wanted) - len(jobs)
         log.begin(name, {(job.task.item, job.sample) for job in jobs})
-        say(
-            f"Run {name!r}: {count(len(jobs), 'request')} to send"
-            + (f", {before:,} done before." if before else ".")
-        )
-        if token_limit and not max_tokens:
-            say("With no --max-tokens, responses that are under way can take the run past its token limit.")
+        if changed := departures(tasks, from_run, name, recorded):
+            say(changed)
+        done = f", {before:,} done before" if before else ""
+        say(f"Run {name!r}: {count(len(jobs), 'request')} to send{done}.")
         beyond_cap = []
 
         def write(job: Job, fields: dict[str, Any]) -> None:
@@ -111,10 +109,11 @@ def run(
             sent, failed = sender.written.total(), sender.written["error"]
             return RunResult(path, str(name), before + sent - failed, failed, len(jobs) - sent, sender.tokens)
 
+        def status() -> str:
+            return _status(standing(), sender)
+
         async def send() -> None:
-            progress = (
-                None if quiet else asyncio.create_task(show_progress(lambda: _status(standing(), sender)))
-            )
+            progress = None if quiet else asyncio.create_task(show_progress(status))
             try:
                 await sender.send_all(jobs, concurrency)
             finally:
@@ -125,14 +124,14 @@ def run(
         try:
             run_apart(send)
         except KeyboardInterrupt:
-            say(f"Stopped at {_status(standing(), sender)}. The same command goes on from here.")
+            say(f"Stopped at {status()}. The same command goes on from here.")
             raise
 
     result = standing()
     if sender.fault:
         kept = f" {path} keeps {count(result.finished, 'response')}, and the same command goes on."
         raise InputError(visible(sender.fault) + (kept if result.finished else ""))
-    say(f"{path}: {_status(result, sender)}.")
+    say(f"{path}: {status()}.")
     if beyond_cap:
         say(f"The server overran the cap in {count(len(beyond_cap), 'response')}, up to {max(beyond_cap):,}.")
     if result.failed:
@@ -156,6 +155,8 @@ def _check_numbers(
             raise InputError(f"--{option} must be above 0, not {number}")
     if retries < 0:
         raise InputError(f"--retries must be 0 or more, not {retries}")
+    if token_limit and not max_tokens:
+        raise InputError("--token-limit needs --max-tokens, or a single response could go past it")
     if token_limit and max_tokens and token_limit < max_tokens:
         raise InputError("--token-limit is for the whole run, so it must be at least --max-tokens")
 

@@ -40,7 +40,6 @@ class Sender:
     written: Counter[str] = field(default_factory=Counter)  # by finish reason
     last_error: str | None = None
     fault: str | None = None  # why no request can succeed
-    at_limit: bool = False
     _answered: bool = False
     _failures: int = 0
     _not_before: float = 0
@@ -137,12 +136,11 @@ class Sender:
 
     async def _admitted(self, ready: float) -> bool:
         """Wait until a request may start. Each open one holds a whole cap of the token limit."""
-        cap = self.settings.max_tokens
+        cap = self.settings.max_tokens or 0
         while not self.fault:
-            needed = cap * (len(self._live) + 1) if cap else self.streaming() + 1
+            needed = cap * (len(self._live) + 1)
             fits = self.token_limit is None or self.tokens + needed <= self.token_limit
             if not fits and not self._live:
-                self.at_limit = True
                 break
             wait = max(ready, self._not_before) - time.monotonic()
             if fits and wait <= 0:
