@@ -43,7 +43,7 @@ def analyze(
         raise InputError("give --reference-tokens or --reference-run, not both.")
     if reference_tokens not in (None, "shortest") and (
         isinstance(reference_tokens, str) or not 0 < reference_tokens < math.inf
-    ):  # type: ignore[operator]
+    ):
         raise InputError(
             f"--reference-tokens takes a number above zero, or shortest; not {reference_tokens!r}."
         )

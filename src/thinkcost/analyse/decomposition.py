@@ -67,7 +67,8 @@ def split(run: Run, column: str) -> Split:
         kind: (amount - looping).filter(pl.col("outcome").is_in(names)).sum() for kind, names in kinds.items()
     }
     return Split(
-        **run.rows.select(**sums, looping=looping.sum()).row(0, named=True), error=run.errors[column].sum()
+        **run.rows.select(**sums, looping=looping.sum()).row(0, named=True),
+        error=run.errors.select(amount.sum()).item(),
     )
 
 

@@ -160,7 +160,7 @@ def _figures(
         name=run.name,
         responses=rows.height + errors.height,
         items=run.items.count,
-        total_tokens=int(rows["tokens"].sum() + errors["tokens"].sum()) if counted else None,
+        total_tokens=int(rows["tokens"].sum()) + int(errors["tokens"].sum()) if counted else None,
         tokens_estimated=bool(rows["tokens_estimated"].any()),
         graded_correct=graded_correct,
         logged_accuracy=None if graded_correct is None else graded_correct / int(run.graded.sum()),

@@ -84,14 +84,14 @@ def _against_peer(
 ) -> _Sign | None:
     accuracy, spent = figures[run.name].accuracy, _without_loops(run).value
     rivals = {
-        peer.name: (tokens.value, peer)
+        peer.name: (mean.value, peer)
         for peer in peers
         if accuracy
         and run.correct.any()
         and (theirs := figures[peer.name].accuracy)
         and theirs.value >= accuracy.value - limits.peer_accuracy - 1e-9
-        and (tokens := figures[peer.name].mean_tokens)
-        and 0 < tokens.value * limits.verbosity <= spent
+        and (mean := figures[peer.name].mean_tokens)
+        and 0 < mean.value * limits.verbosity <= spent
         and not _costs_more(figures[peer.name], figures[run.name])
         and peer is not run
     }

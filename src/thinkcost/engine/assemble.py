@@ -7,6 +7,7 @@ import polars as pl
 from thinkcost.errors import InputError
 from thinkcost.measure.settle import settle
 from thinkcost.schema import EXTRA, EXTRA_CHARACTERS, TABLE, TABLE_MARK
+from thinkcost.wording import count
 
 
 @dataclass
@@ -22,19 +23,30 @@ def assemble(batches: list[pl.DataFrame], notes: list[str]) -> Measured:
             " ".join(["found no responses.", *notes[:3], "Point thinkcost at a log that has some."])
         )
     position = 0
-    fresh, tables = [], []
+    fresh: list[pl.DataFrame] = []
+    tables: list[pl.DataFrame] = []
     for batch in batches:
         placed = batch.with_columns(pl.int_range(position, position + batch.height).alias(EXTRA))
         (tables if TABLE_MARK in batch.columns else fresh).append(placed)
         position += batch.height
     if fresh:
         settled, naming = settle(pl.concat(fresh, how="diagonal_relaxed", rechunk=True))
-        tables, notes = [*tables, settled], notes + naming
+        unseen = [_without_copies(table, settled) for table in tables]
+        if copies := sum(map(len, tables)) - sum(map(len, unseen)):
+            naming.append(
+                f"Left out {count(copies, 'row')} of a saved table whose own log is in the input too."
+            )
+        tables, notes = [*unseen, settled], notes + naming
     table = pl.concat(tables, how="diagonal_relaxed", rechunk=True).sort(EXTRA).drop(EXTRA)
     extras = [
         column.rename(column.name.removeprefix(EXTRA)) for column in table.drop(*TABLE) if _is_short(column)
     ]
     return Measured(table.select(*TABLE).hstack(extras), list(dict.fromkeys(notes)))
+
+
+def _without_copies(stored: pl.DataFrame, fresh: pl.DataFrame) -> pl.DataFrame:
+    same = [pl.col("file").str.extract(r"([^/\\]*)$"), *map(pl.col, ["row", "run", "item", "tokens"])]
+    return stored.join(fresh, on=same, how="anti", nulls_equal=True)
 
 
 def _is_short(column: pl.Series) -> bool:

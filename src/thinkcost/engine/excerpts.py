@@ -30,6 +30,8 @@ def candidates(measured: pl.DataFrame, first_position: int) -> pl.DataFrame:
     return measured.select(
         *_KIND[:-1],
         "file",
+        "row",
+        "item",
         *TEXTS,
         unanswered=pl.col("ending").is_in(["empty", "unclosed"]),
         position=pl.int_range(pl.len()) + first_position,

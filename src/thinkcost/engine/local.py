@@ -32,12 +32,13 @@ def measure_source(
     position = 0
     with Progress(source) as progress:
         batches = read(source, reading, notes.setdefault, progress.advance)
-        for batch in measured(progress.watching(batches), measuring):
+        for batch in measured(batches, measuring):
             if keep and TABLE_MARK not in batch.columns:
                 texts.append(excerpts.candidates(batch, position))
                 texts = [keep(pl.concat(texts))] if len(texts) > 4 else texts
             small.append(without_texts(batch))
             position += batch.height
+            progress.show(f"{position:,} responses")
     result = assemble(small, list(notes))
     if keep and texts:
         result.texts = keep(pl.concat(texts)).select("position", *TEXTS)

@@ -2,10 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
 from typing import Any
-
-import polars as pl
 
 from thinkcost.read.paths import files_in, paths_of
 
@@ -29,15 +26,11 @@ class Progress:
     def advance(self, size: int) -> None:
         self._done += size
 
-    def watching(self, batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        rows = 0
-        for batch in batches:
-            rows += batch.height
-            if not self._bar and sys.stderr.isatty() and time.monotonic() - self._started > _PATIENCE:
-                self._start()
-            if self._bar:
-                self._bar.update(0, completed=self._done, description=f"{rows:,} responses")
-            yield batch
+    def show(self, done: str) -> None:
+        if not self._bar and sys.stderr.isatty() and time.monotonic() - self._started > _PATIENCE:
+            self._start()
+        if self._bar:
+            self._bar.update(0, completed=self._done, description=done)
 
     def _start(self) -> None:
         from rich import console, progress

@@ -1,6 +1,10 @@
 """The measure step: a plain function from a batch of responses to one small row for each."""
 
+import sys
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import polars as pl
 
@@ -12,6 +16,7 @@ from thinkcost.measure.identity import prompt_id
 from thinkcost.measure.markers import split_reasoning
 from thinkcost.schema import EXTRA_CHARACTERS, TRACE_MEASURES
 
+_first_to_compile = threading.Lock()
 _TAIL = 300  # characters that tell how a reply ends
 _LOOPING_REPLY = 500  # bytes from which a reply that follows a trace is searched for loops too
 
@@ -115,8 +120,7 @@ def _with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
             pl.lit(None, kind).alias(name) for name, kind in (TRACE_MEASURES | shares).items()
         )
 
-    from thinkcost.measure.traces.measures import measure_traces
-
+    measure_traces = _kernel()
     measures = measure_traces(traces, batch["prompt"])
     if replies.null_count() < len(replies):
         measures = _or_in_reply(measures, measure_traces(replies, replies.clear(len(replies))), traces)
@@ -125,14 +129,24 @@ def _with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
     return (
         batch.hstack(measures)
         .with_columns(
-            loop_share=(pl.col("loop_end") - pl.col("loop_start")) / characters,
+            loop_share=pl.col("loop_chars") / characters,
             guard_share=pl.col("loop_stop") / characters,
             loops_to_the_end=pl.col("loop_end") >= characters,
             loop_tokens=pl.lit(None, pl.Int64),
             guard_tokens=pl.lit(None, pl.Int64),
         )
-        .drop("loop_stop", "loop_end")
+        .drop("loop_stop", "loop_end", "loop_chars")
     )
+
+
+@cache
+def _kernel() -> Callable[[pl.Series, pl.Series], pl.DataFrame]:
+    """numba is slow to import, so it waits until there is a trace."""
+    from thinkcost.measure.traces.measures import measure_traces, needs_compiling
+
+    if needs_compiling() and _first_to_compile.acquire(blocking=False):
+        print("Compiling the trace measures for this machine; later runs skip this.", file=sys.stderr)
+    return measure_traces
 
 
 def _or_in_reply(of_trace: pl.DataFrame, of_reply: pl.DataFrame, traces: pl.Series) -> pl.DataFrame:
@@ -142,6 +156,6 @@ def _or_in_reply(of_trace: pl.DataFrame, of_reply: pl.DataFrame, traces: pl.Seri
         return of_trace
     before = traces.gather(rows).str.len_chars()
     loops = of_reply[rows].select(
-        "looping", "loop_text", pl.col("loop_start", "loop_stop", "loop_end") + before
+        "looping", "loop_text", "loop_chars", pl.col("loop_start", "loop_stop", "loop_end") + before
     )
     return of_trace.with_columns(of_trace[loop.name].scatter(rows, loop) for loop in loops)

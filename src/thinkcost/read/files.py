@@ -15,8 +15,9 @@ from thinkcost.read.containers.streams import as_utf8, unpacked
 from thinkcost.read.log import Chunk, Log, Note
 
 
-def open_log(path: Path, note: Note, advance: Callable[[int], None] | None = None) -> Log:
-    return Log(str(path), path, _file_chunks(path, note, advance), note)
+def open_log(path: Path, note: Note, advance: Callable[[int], None] | None = None, name: str = "") -> Log:
+    name = name or str(path)
+    return Log(name, path, _file_chunks(path, name, note, advance), note)
 
 
 def load_json(path: Path) -> Any:
@@ -27,17 +28,18 @@ def load_json(path: Path) -> Any:
         return decode(_whole(stream, str(path)), str(path))
 
 
-def _file_chunks(path: Path, note: Note, advance: Callable[[int], None] | None) -> Iterator[Chunk]:
+def _file_chunks(path: Path, name: str, note: Note, advance: Callable[[int], None] | None) -> Iterator[Chunk]:
     try:
+        stream: io.BufferedReader
         with io.BufferedReader(io.FileIO(path), MB) as stream:
             done = 0
-            for chunk in stream_chunks(stream, str(path), note, path):
+            for chunk in stream_chunks(stream, name, note, path):
                 if advance and not stream.closed and stream.seekable():
                     advance(stream.tell() - done)
                     done = stream.tell()
                 yield chunk
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from None
+        raise InputError(f"{name}: {error.strerror}. Check the path and its permissions.") from None
 
 
 def stream_chunks(stored: io.BufferedReader, name: str, note: Note, path: Path | None) -> Iterator[Chunk]:

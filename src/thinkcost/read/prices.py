@@ -7,7 +7,7 @@ from typing import NamedTuple
 from thinkcost.errors import InputError, require
 from thinkcost.read import values
 from thinkcost.read.batches import Parser, Piece, parsed
-from thinkcost.read.cells import column, names_of
+from thinkcost.read.cells import Cells, column, names_of
 from thinkcost.read.files import open_log
 from thinkcost.wording import listing
 
@@ -48,7 +48,7 @@ def read_prices(source: PriceSource, names: Collection[str]) -> tuple[dict[str, 
                 f"{source}: a price table needs the columns model and output, and may have input, both per "
                 f"million tokens. The columns are: {listing(titles, 40)}."
             )
-        places = {"file": [str(source)] * len(chunk.lines), "row": list(chunk.lines)}
+        places: dict[str, Cells] = {"file": [str(source)] * len(chunk.lines), "row": list(chunk.lines)}
         piece = Piece({field: cells for field, (_, cells) in found.items()} | places, {}, 0)
         for row in (
             parsed(piece, _PARSERS | {"file": values.text, "row": values.count})

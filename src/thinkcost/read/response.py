@@ -39,6 +39,7 @@ class Format(NamedTuple):
     name: str
     matches: Callable[[Record], bool]
     read: Callable[[Log], Iterator[Response]]
+    line_by_line: bool = False  # each record can be read without the others, and without side files
 
 
 def dig(value: Any, *path: str | int) -> Any:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -16,7 +17,7 @@ from thinkcost.read.log import Log, Note
 from thinkcost.read.memory import memory_chunks
 from thinkcost.read.options import ReadOptions
 from thinkcost.read.paths import STDIN, File, files_in, paths_of
-from thinkcost.read.stored import check_version, stored_batches
+from thinkcost.read.stored import check_own_formats, stored_batches
 from thinkcost.schema import TABLE_MARK
 from thinkcost.wording import count, listing
 
@@ -29,7 +30,7 @@ def read(
     """Batches in the order of the source. Those of a stored table are measured already."""
     paths = paths_of(source)
     if paths is not None:
-        return batches(_file_parts(files_in(paths), options, note, advance), options)
+        return _read_files(files_in(paths), options, note, advance)
     if isinstance(source, Mapping) or hasattr(source, "model_dump"):
         source = [source]
     if not hasattr(source, "__iter__") and not isinstance(source, pl.LazyFrame):
@@ -40,34 +41,43 @@ def read(
 
 
 def log_parts(log: Log, options: ReadOptions) -> Iterator[Piece | pl.DataFrame]:
-    check_version(log)
+    check_own_formats(log)
     return stored_batches(log, options) if TABLE_MARK in log.first else pieces(log, options)
 
 
-def _file_parts(
-    files: Sequence[File], options: ReadOptions, note: Note, advance: Advance | None
+def _read_files(
+    files: list[File], options: ReadOptions, note: Note, advance: Advance | None
+) -> Iterator[pl.DataFrame]:
+    passed: dict[str, str | None] = {}
+    yield from batches(file_parts(files, options, lambda file: _open(file, note, advance), passed), options)
+    note_passed_over(passed, files, note)
+
+
+def file_parts(
+    files: Sequence[File], options: ReadOptions, opened: Callable[[File], Log], passed: dict[str, str | None]
 ) -> Iterator[Piece | pl.DataFrame]:
-    passed: dict[File, NotALog | None] = {}
+    """Files found in a folder that are no logs go into `passed`, with the reason."""
     for file in files:
-        given = 0
+        if not file.may_be_log:
+            passed[str(file.path)] = None
+            continue
+        given = False
         try:
-            if not file.may_be_log:
-                passed[file] = None
-                continue
-            for part in log_parts(_open(file, note, advance), options):
-                given += 1
+            for part in log_parts(opened(file), options):
+                given = True
                 yield part
         except NotALog as error:
-            if given or len(files) == 1:
-                raise InputError(str(error)) from None
-            if file.named:
+            if given or file.named:
                 raise
-            passed[file] = error
-    reasons = [error for error in passed.values() if error]
+            passed[str(file.path)] = str(error)
+
+
+def note_passed_over(passed: dict[str, str | None], files: Sequence[File], note: Note) -> None:
+    reasons = [reason for reason in passed.values() if reason]
     if reasons and len(passed) == len(files):
-        raise reasons[0]
+        raise NotALog(reasons[0])
     if passed:
-        names = listing(file.path.name for file in passed)
+        names = listing(Path(path).name for path in passed)
         note(f"Passed over {count(len(passed), 'file')} with no responses: {names}. Name one to see why.")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from thinkcost.errors import InputError
+from thinkcost.errors import InputError, NotALog
 from thinkcost.read import values
 from thinkcost.read.batches import PARSERS, Parser, Piece, parsed
 from thinkcost.read.cells import Cells, column, names_of
@@ -15,10 +15,20 @@ from thinkcost.schema import EXTRA, LOG_MARK, LOG_VERSION, OUTCOMES, TABLE, TABL
 from thinkcost.spreadsheet import from_cells
 
 _CAN_BE_REMAPPED = ("run", "model", "item", "workload", "cost")
+_IN_RESULTS = {"graded_correct", "recommended_cap", "gate_reason"}
 _NEEDED = ("run", "outcome", "tokens")
 
 
-def check_version(log: Log) -> None:
+def check_own_formats(log: Log) -> None:
+    """Our results are no logs, and our logs and tables must be of a version that we know."""
+    keys = log.first.keys()
+    if (
+        {"schema", "notes"} <= keys
+        and keys & {"runs", "comparisons"}
+        or keys & _IN_RESULTS
+        and "name" in keys
+    ):
+        raise NotALog(f"{log.name}: a result of thinkcost, not a log. Give the log that it was made from.")
     for mark, latest in ((TABLE_MARK, TABLE_VERSION), (LOG_MARK, LOG_VERSION)):
         if mark in log.first and str(log.first[mark]).removesuffix(".0") != str(latest):
             raise InputError(

@@ -26,6 +26,15 @@ class Column(NamedTuple):
     meaning: str = ""
     is_text: bool = False
 
+    def bare(self) -> "Column":
+        """Without intervals, where a line has no room for them."""
+
+        def cell(subject: Any) -> Cell | Bar:
+            full = self.cell(subject)
+            return full._replace(interval="") if isinstance(full, Cell) else full
+
+        return self._replace(cell=cell)
+
 
 @dataclass
 class Table:

@@ -37,20 +37,15 @@ def curve(run: RunBudget) -> list[Table]:
         rate = point.accuracy if graded else point.completion
         return Bar({point.kind: rate.value}) if rate else Cell("no forecast")
 
+    completion = Column("completion", lambda point: estimate(point.completion, "%"))
     columns = [
         Column("cap", cap),
         Column("", bar, is_text=True),
         Column("accuracy", lambda point: estimate(point.accuracy, "%")),
+        completion.bare() if graded else completion,
         Column(
-            "completion",
-            lambda point: estimate(point.completion, "%")._replace(**{"interval": ""} if graded else {}),
-        ),
-        Column(
-            "mean tokens",
-            lambda point: estimate(point.mean_tokens, "tokens", guessed=run.tokens_estimated)._replace(
-                interval=""
-            ),
-        ),
+            "mean tokens", lambda point: estimate(point.mean_tokens, "tokens", guessed=run.tokens_estimated)
+        ).bare(),
     ]
     return table(
         "", columns, run.caps, legend=list(dict.fromkeys(point.kind for point in run.caps)), turns=False

@@ -1,5 +1,6 @@
 """A comparison as blocks. The verdict comes last in a terminal, where the eye is, and first in a document."""
 
+from operator import itemgetter
 from typing import NamedTuple
 
 from thinkcost import numerals as n
@@ -112,9 +113,8 @@ def sides(change: RunComparison) -> list[Table]:
         ]
     columns = [Column("", lambda row: Cell(row[0]), is_text=True)]
     columns += [
-        Column(name, lambda row, place=place: row[place])
-        for place, name in enumerate(("baseline", "this run", "change"), 1)
-    ]  # type: ignore[misc]
+        Column(name, itemgetter(place)) for place, name in enumerate(("baseline", "this run", "change"), 1)
+    ]
     return table("", columns, [row for row in rows if set(row[1:]) - {BLANK, Cell("")}], turns=False)
 
 

@@ -86,10 +86,8 @@ def overview(runs: list[RunReport]) -> list[Table]:
     )
     columns = [
         RUN,
-        *(
-            column._replace(cell=lambda run, cell=column.cell: cell(run)._replace(interval=""))
-            for column in (first, second)
-        ),
+        first.bare(),
+        second.bare(),
         Column("where the tokens went", token_bar, is_text=True),
         Column("profile", lambda run: Cell(run.profile) if run.profile else BLANK, is_text=True),
     ]

@@ -34,8 +34,8 @@ def decode(data: bytes, name: str, line: int = 1) -> Any:
     raise InputError(f"{name}, {cause}. Repair or remove that row.")
 
 
-def json_chunks(stream: IO[bytes], name: str, note: Note, first_line: int = 1) -> Iterator[Chunk]:
-    blocks = _blocks(stream, name, first_line)
+def json_chunks(stream: IO[bytes], name: str, note: Note) -> Iterator[Chunk]:
+    blocks = _blocks(stream, name, 1)
     head = next(blocks)
     opening = [line for line in head[1] if not line.isspace()][:2]
     if _is_lines(opening):
@@ -46,6 +46,10 @@ def json_chunks(stream: IO[bytes], name: str, note: Note, first_line: int = 1) -
         if len(data) > DOCUMENT_BYTES:
             raise too_large(name, "a single JSON document", DOCUMENT_BYTES)
         yield from _document(data, name)
+
+
+def line_chunks(stream: IO[bytes], name: str, note: Note, first_line: int) -> Iterator[Chunk]:
+    return (_decode_lines(lines, start, name, note) for start, lines in _blocks(stream, name, first_line))
 
 
 def _blocks(stream: IO[bytes], name: str, start: int) -> Iterator[tuple[int, list[bytes]]]:

@@ -22,6 +22,7 @@ from thinkcost.render.page import figures
 from thinkcost.render.page.specs import spec
 from thinkcost.wording import count, visible
 
+_EXPORTS = "window.vegaEmbed = vegaEmbed;"
 _POINTS = 5000  # in all the workload charts together
 
 
@@ -114,6 +115,6 @@ def _templates() -> jinja2.Environment:
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
     templates.filters["json"] = _as_json
-    vega = Markup(vl_convert.javascript_bundle().replace("</script", "<\\/script"))
+    vega = Markup(vl_convert.javascript_bundle(_EXPORTS).replace("</script", "<\\/script"))
     templates.globals |= {"n": numerals, "spec": spec, "vega": vega}
     return templates
