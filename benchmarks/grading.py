@@ -1,6 +1,6 @@
 """Agreement of our grader with the grades in real logs, and each disagreement.
 
-python benchmarks/grading.py [DATA_FOLDER]
+python -m benchmarks.grading [DATA_FOLDER]
 """
 
 import gzip
@@ -100,7 +100,8 @@ def main(data):
         print(
             f"{source}: {len(rows) - len(differing)} of {len(rows)} agree "
             f"({1 - len(differing) / len(rows):.1%}), {misses} near misses, "
-            f"{microseconds(near_miss, rows):.0f} µs a reply without math-verify, {dict(Counter(map(str, ours)))}"
+            f"{microseconds(near_miss, rows):.0f} µs a reply without math-verify, "
+            f"{dict(Counter(map(str, ours)))}"
         )
         for (place, answer, gold, logged), our in differing[:20]:
             print(f"    {place}: log {logged}, ours {our}, gold {gold!r}, reply ends {answer[-90:]!r}")

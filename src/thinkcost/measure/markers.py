@@ -2,7 +2,7 @@
 
 import polars as pl
 
-_NAME = "think|thinking|reasoning|thought|scratchpad|seed:think|mm:think|longcat_think|Think|Thinking|Thought|THINK"
+_NAME = "[Tt]hink|THINK|[Tt]hinking|reasoning|[Tt]hought|scratchpad|seed:think|mm:think|longcat_think"
 _OPEN = "|".join(
     [
         f"<(?:{_NAME})>",
@@ -20,7 +20,7 @@ _CLOSE = "|".join(
         r"\[/THINK\]",
         "◁/think▷",
         r"<\|(?:end_of_thought|begin_of_solution|END_THINKING|inner_suffix)\|>",
-        r"<\|channel\|>final ?(?:<\|constrain\|>\w{1,20})?<\|message\|>",
+        r"<\|channel\|>final ?(?:<\|constrain\|>[a-z]+)?<\|message\|>",
         "assistantfinal",
         r"<channel\|>",
         r"<\|im_start\|>answer",
@@ -33,25 +33,25 @@ _FRAME = (
     r"|\[END FINAL RESPONSE\]"
 )
 # A harmony reply without its special tokens runs the channel's name into the first word: "analysisWe need".
-_BARE_OPEN = r"^analysis((?:[A-Z][a-z'’]{0,12}[,:]? ){1}[^=(])"
+_BARE_OPEN = r"^analysis([A-Z][a-z'’]{0,12}[,:]? [^=(])"
 _STARTS_OPEN = rf"^\s*(?:(?:{_FRAME}|<s>)\s*)?(?:{_OPEN})"
-# A marker that is talked about: a short pair inside a sentence, or one that a quote, a stop or "tag" follows.
+# A marker that is talked about stands inside a sentence: as a short pair, or before a quote, a stop or "tag".
+# Unicode classes such as \w or \b would make this search a hundred times slower.
 _MENTION = (
-    rf"[ `\"'(](?:{_OPEN})[^\n<]{{0,40}}(?:{_CLOSE})"
-    rf"|(?:{_CLOSE})(?:[`\"'.,;:)]{{1,2}}(?:\s|$)| (?:tags?|tokens?|markers?|blocks?|and|or|to|is|are)\b)"
+    rf"[ `\"'(](?:(?:{_OPEN})[^\n<]{{0,40}}(?:{_CLOSE})"
+    rf"|(?:{_CLOSE})(?:[`\"'.,;:)]{{1,2}}(?:\s|$)| (?:tags?|tokens?|markers?|blocks?|and|or|to|is|are)[ .,:;)]))"
 )
 _LEFT, _RIGHT = "\ufdd0", "\ufdd1"  # Unicode keeps these two out of text, for uses like this
 
 
 def split_reasoning(batch: pl.DataFrame) -> pl.DataFrame:
-    """Move inline reasoning from `answer` to `trace`, and add `unclosed`: a block was opened and never closed.
+    """Move inline reasoning from `answer` to `trace`, and add `unclosed`: a block that was never closed.
 
     A trace that the log holds apart is kept as it is. With no answer, `trace` may be the whole generation.
     """
     batch = batch.with_columns(unclosed=pl.lit(False))
     texts = batch["answer"].fill_null(batch["trace"])
-    marked = texts.str.contains(_CLOSE) | texts.str.head(80).str.contains(f"{_STARTS_OPEN}|{_BARE_OPEN}")
-    rows = marked.arg_true()
+    rows = (texts.str.contains(f"{_OPEN}|{_CLOSE}") | texts.str.starts_with("analysis")).arg_true()
     if rows.is_empty():
         return batch
     parts = _split(batch.select("trace", "answer")[rows])
@@ -59,29 +59,35 @@ def split_reasoning(batch: pl.DataFrame) -> pl.DataFrame:
 
 
 def _split(marked: pl.DataFrame) -> pl.DataFrame:
-    trace, answer, pieces, last = pl.col("trace"), pl.col("answer"), pl.col("pieces"), pl.col("last")
+    """Cut each text into pieces at its closing markers. The last piece is the answer."""
+    trace, answer, pieces = pl.col("trace"), pl.col("answer"), pl.col("pieces")
     text = pl.coalesce(answer, trace).str.strip_chars_start().str.replace(_BARE_OPEN, "<think>$1")
-    # The regex engine has no look-around. So wrap each match: only a real closing marker leaves an empty wrap.
+    # There is no look-around here. So wrap each match: only a real closing marker leaves an empty wrap.
     wrapped = text.str.replace_all(f"({_MENTION})|{_CLOSE}", f"{_LEFT}${{1}}{_RIGHT}")
-    unclosed = last.str.contains(_STARTS_OPEN)
-    found = pl.col("unclosed") | (pieces.list.len() > 1)
-    thought = pl.when("unclosed").then(pieces).otherwise(pieces.list.head(pieces.list.len() - 1))
-    has_own_trace = answer.is_not_null() & (trace.str.strip_chars() != "")
+
+    count, last, all_but_last = pieces.list.len(), pieces.list.last(), pieces.list.head(pieces.list.len() - 1)
+    before_last = pieces.list.get(-2, null_on_oob=True)
+    ends_closed = (count > 1) & ~last.str.contains(r"\S")
+    stray_close = ends_closed & (count > 2) & ~before_last.str.contains(_OPEN)
+    answer_first = ends_closed & before_last.str.contains(_OPEN) & ~before_last.str.contains(_STARTS_OPEN)
+
+    found = pl.col("unclosed") | ((count > 1) & ~answer_first)
+    own_trace = answer.is_not_null() & trace.str.contains(r"\S").fill_null(False)
+    thought = pl.when("unclosed").then(pieces).otherwise(all_but_last).list.join("\n")
+    # A lone trace that ends with its closing marker does not say that the reply was empty.
+    has_answer = found & (answer.is_not_null() | ~ends_closed)
     return (
-        marked.lazy()
-        .with_columns(pieces=wrapped.str.split(_LEFT + _RIGHT))
-        .with_columns(last=pieces.list.last())
-        .with_columns(unclosed=unclosed)
+        marked.with_columns(pieces=wrapped.str.split(_LEFT + _RIGHT))
+        .with_columns(pieces=pl.when(stray_close).then(all_but_last).otherwise(pieces))
+        .with_columns(unclosed=last.str.contains(_STARTS_OPEN))
         .select(
-            trace=pl.when(found & ~has_own_trace.fill_null(False))
-            .then(_tidy(thought.list.join("\n").str.replace(_STARTS_OPEN, "")))
-            .otherwise(trace),
-            answer=pl.when("unclosed").then(pl.lit("")).when(found).then(_tidy(last)).otherwise(answer),
+            trace=pl.when(found & ~own_trace).then(_tidy(thought).replace("", None)).otherwise(trace),
+            answer=pl.when("unclosed").then(pl.lit("")).when(has_answer).then(_tidy(last)).otherwise(answer),
             unclosed="unclosed",
         )
-        .collect()
     )
 
 
 def _tidy(text: pl.Expr) -> pl.Expr:
-    return text.str.replace_all(f"{_FRAME}|{_LEFT}|{_RIGHT}", "").str.strip_chars()
+    opened = text.str.replace(_STARTS_OPEN, "").str.replace_all(f"\n(?:{_OPEN})", "\n")
+    return opened.str.replace_all(f"{_FRAME}|{_LEFT}|{_RIGHT}", "").str.strip_chars()

@@ -29,6 +29,7 @@ _FUNCTIONS: dict[str, Callable[[Any], complex]] = {
     "ln": cmath.log,
     "exp": cmath.exp,
 }
+_GREEK = (r"\theta", r"\alpha", r"\beta", r"\lambda", r"\omega")
 _CLOSERS = {"(": ")", "{": "}", "[": "]"}
 _MOST_BITS = 50_000  # keeps a tower of powers from running for ever
 
@@ -101,16 +102,23 @@ def _atom(tokens: list[str]) -> Value:
             return -((-radicand) ** (1 / degree))
         return radicand ** (1 / degree)
     if function := _FUNCTIONS.get(token.lstrip("\\")):
-        bracketed = tokens[-1] in _CLOSERS
-        argument = _atom(tokens) if bracketed else _signed(tokens)
-        while not bracketed and len(tokens[-1]) == 1 and tokens[-1].isalpha():  # \sin 2x
-            argument *= _signed(tokens)
-        return function(argument)
+        return _applied(function, tokens)
     if token in _CONSTANTS:
         return _CONSTANTS[token]
-    if (len(token) == 1 and token.isalpha()) or token in (r"\theta", r"\alpha", r"\beta", r"\lambda"):
+    if (len(token) == 1 and token.isalpha()) or token in _GREEK:
         return Fraction(pow(sum(map(ord, token)), 7, 100_003) + 100_003, 76_543)
     return Fraction(token)
+
+
+def _applied(function: Callable[[Any], complex], tokens: list[str]) -> Value:
+    r"""A function of what follows it: \sin(x), \sin 2x or \sin^2 x."""
+    power = _count(_argument(tokens)) if tokens[-1] == "^" and tokens.pop() else 1
+    if tokens[-1] in _CLOSERS:
+        return function(_atom(tokens)) ** power
+    argument = _signed(tokens)
+    while tokens[-1] in _GREEK or tokens[-1] == r"\pi" or (len(tokens[-1]) == 1 and tokens[-1].isalpha()):
+        argument *= _signed(tokens)
+    return function(argument) ** power
 
 
 def _argument(tokens: list[str]) -> Value:
@@ -130,6 +138,6 @@ def _power(base: Value, exponent: Value) -> Value:
 
 
 def _count(value: Value) -> int:
-    if not isinstance(value, Fraction) or value.denominator != 1 or value > 3000:
+    if not isinstance(value, Fraction) or value.denominator != 1 or not 0 <= value <= 3000:
         raise ValueError("not a small whole number")
     return int(value)

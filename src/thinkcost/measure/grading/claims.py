@@ -1,5 +1,6 @@
 """Find where a reply states its answer. Only its end and its opening are read, so length costs nothing."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from thinkcost.measure.grading.notation import plain
 
 LONGEST = 500  # characters in one answer
 _OPENING, _ENDING = 300, 4000
+_MOST_CUES = 12  # a loop can hold hundreds
 
 _LINK = r"(?:\s(?:to|for)\s[^\n.:]{1,40}?)?[*\s]{1,4}(?:is|are|would be|should be|must be|will be)\b"
 _CUE = re.compile(
@@ -26,16 +28,22 @@ _TAG_END = re.compile(
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _JOINED_BOX = re.compile(r"\}(?:[\s$,]|\\[ ,()]|\\quad|\\text\{|\}|and|or|[a-z] ?=){1,20}\\boxed ?$")
 _STATEMENT = re.compile(r"[\s:：*]*(\\\[.*?\\\]|\$\$.*?\$\$|(?:(?!</)[^\n])*)", re.DOTALL)
-_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!Dr|Mr|St)(?<!Mrs)[.?][*\"]*(?:\s|$)|(?<=[a-z])!|。")
+_SENTENCE_END = re.compile(r"(?<!Dr|Mr|St)(?<!Mrs)\.[*\"]*(?:\s|$)|(?<=[a-z])!|[?。]")
+_INITIAL = re.compile(r"\b[A-Z]\.(?: (?!Wait|No\b|But|Actually)[^\s.]{1,30}\.?){1,4}$")
 _REVISION = re.compile(
-    r"\b(?:wait|actually|correction|oops|my mistake|I was wrong|on second thought|scratch that"
+    r"(?:^|[.,!]|\bbut|\bno|\bis|'s)[\s*]{0,4}\b(?:wait|actually|correction|oops)\b"
+    r"|\b(?:my mistake|I made an? (?:mistake|error)|I was wrong|on second thought|scratch that"
+    r"|(?:but|however)\b[^\n]{0,80}?\b(?:it is|it's|statement is|I choose|I pick|go with)"
     r"|(?:that|this|which)(?: is|'s| was) (?:wrong|incorrect|not right))\b",
-    re.IGNORECASE,
+    re.IGNORECASE | re.MULTILINE,
 )
+_SUPPOSED = re.compile(r"(?i)\b(?:if|whether|suppose|assume|(?:may|might|could) (?:think|say))\b[^.,:;\n]*$")
 _COURTESY = re.compile(r"(?:I hope|Hope|Let me know|Please let|Feel free|Would you|Is there|If you)\b[^\n]*$")
-_SHORT_ANSWER = re.compile(r"\(?(?:[A-HJa-d]|[-+]?\d[\d,./]*%?|\\frac[{}\d]+|(?i:yes|no|true|false))\)?")
+_SHORT_ANSWER = re.compile(
+    r"\(?(?:[A-HJa-d]|[-+]?\d[\d,./]*%?|\\frac\{\d+\}\{\d+\}|(?i:yes|no|true|false))\)?"
+)
 _COMPLETE = re.compile(r"(?:^|[.!。])(?:[\s*$`\"'}.]|\\[)\]]|</\w+>?|<\|\w+\|>)*$")
-_UNFINISHED = re.compile(r"(?:\b(?:the|a|an|of|to|not|that|and|or|in|by)|[-+=/,(\\^])$|\\[a-z]+$|^$")
+_UNFINISHED = re.compile(r"(?:\b(?:the|a|an|of|to|not|that|and|or|in|by|is|are)|[-+=/,(\\^])$|\\[a-z]+$|^$")
 
 
 class Claim(NamedTuple):
@@ -54,13 +62,23 @@ def excerpt(reply: str) -> str:
 
 def claims(reply: str) -> Iterator[Claim]:
     """The explicit answers in an excerpt, last first."""
+    for cue in itertools.islice(_cues(reply), _MOST_CUES):
+        claim = {"tag": _tagged, "box": _boxed, None: _stated}[cue.lastgroup](reply, cue.end())
+        if claim.text.strip(" .…") and (claim.enclosed or _asserted(reply, cue, claim)):
+            yield claim
+
+
+def _cues(reply: str) -> Iterator[re.Match[str]]:
     recent = max(len(reply) - _OPENING, 0)  # most replies need no more than this
-    for start, stop in ((recent, len(reply)), (0, recent)):
-        for cue in reversed([*_CUE.finditer(reply, start, stop + 80)] if start < stop else []):
-            if cue.start() < stop:
-                claim = {"tag": _tagged, "box": _boxed, None: _stated}[cue.lastgroup](reply, cue.end())
-                if claim.text.strip(" .…"):
-                    yield claim
+    yield from reversed([*_CUE.finditer(reply, recent)])
+    if recent:
+        yield from reversed([cue for cue in _CUE.finditer(reply) if cue.start() < recent])
+
+
+def _asserted(reply: str, cue: re.Match[str], claim: Claim) -> bool:
+    """Neither "if the answer is 4" nor "the answer is 4?" gives an answer."""
+    supposed = _SUPPOSED.search(reply, max(cue.start() - 30, 0), cue.start())
+    return not supposed and not reply.startswith("?", claim.end)
 
 
 def _tagged(reply: str, start: int) -> Claim:
@@ -71,7 +89,7 @@ def _tagged(reply: str, start: int) -> Claim:
     return Claim("" if mention else rest, len(reply), True, closed=False)
 
 
-def _boxed(reply: str, start: int) -> Claim:
+def _boxed(reply: str, start: int, most: int = _MOST_CUES) -> Claim:
     if reply[start : start + 1] != "{":
         return _stated(reply, start)
     depth = 0
@@ -80,9 +98,9 @@ def _boxed(reply: str, start: int) -> Claim:
         if depth == 0:
             text = reply[start + 1 : brace.start()].strip()
             # Boxes side by side are one answer with several values.
-            if joined := _JOINED_BOX.search(reply, max(start - 60, 0), start):
+            if most and (joined := _JOINED_BOX.search(reply, max(start - 60, 0), start)):
                 before = reply.rfind(r"\boxed{", max(start - LONGEST, 0), joined.start())
-                if before >= 0 and (earlier := _boxed(reply, before + 6)).end > joined.start():
+                if before >= 0 and (earlier := _boxed(reply, before + 6, most - 1)).end > joined.start():
                     text = text if earlier.text == text else f"{earlier.text}, {text}"[-LONGEST:]
             return Claim(text, brace.end(), True)
     return Claim("", start, True)
@@ -100,15 +118,21 @@ def _stated(reply: str, start: int) -> Claim:
 
 
 def first_sentence(text: str) -> str:
-    end = _SENTENCE_END.search(text)
-    return text[: end.start()] if end else text
+    """The stops in "B. Paris" and "John F. Kennedy" do not end it."""
+    for end in _SENTENCE_END.finditer(text):
+        if not _INITIAL.match(text, max(end.start() - 1, 0)):
+            return text[: end.start()]
+    return text
 
 
 def conclusion(reply: str) -> str:
-    """The last sentence, apart from courtesies. A formula on display belongs to the sentence before it."""
-    ending = _COURTESY.sub("", reply[-LONGEST:]).rstrip()
-    ending = re.sub(r":\s+|\s*\n\s*(?=\\\]|\$\$)|(?:(?<=\\\[)|(?<=\$\$))\s+", " ", ending)
-    return re.split(r"\n|(?<=[.!?。])\s+(?=[A-Z])|。(?=.)", ending)[-1]
+    """The last sentence apart from courtesies, if complete. A displayed formula belongs to its sentence."""
+    lines = filter(None, map(str.strip, reply[-LONGEST:].splitlines()))
+    ending = _COURTESY.sub("", "\n".join(lines)).rstrip()
+    ending = re.sub(r":\s+|\n(?=\\\]|\$\$)|(?:(?<=\\\[)|(?<=\$\$))\s+", " ", ending)
+    sentence = re.split(r"\n|(?<=[.!?。])\s+(?=[A-Z])|。(?=.)", ending)[-1]
+    broken_off = sentence.count("{") > sentence.count("}") or (len(reply) > 200 and sentence[-1:].islower())
+    return "" if broken_off else sentence
 
 
 def revision(reply: str, end: int) -> str | None:

@@ -4,7 +4,7 @@ import functools
 import re
 
 from thinkcost.measure.grading.arithmetic import equal, evaluate
-from thinkcost.measure.grading.notation import ungrouped
+from thinkcost.measure.grading.notation import has_variables, ungrouped
 
 _NAMED = re.compile(
     r"(\\?[A-Za-z]+(?:_\{?\w+\}?)?(?:\([\w, ]+\))?|\([a-z, ]+\)) ?(?:=|\\in\b|\\approx) ?(.+)"
@@ -69,7 +69,7 @@ def result(formula: str) -> str:
     r"""The end of a calculation: 5 from "2 + 3 = 5", and the exact side of "\sqrt{2} \approx 1.41"."""
     name, rest = _named(formula)
     *steps, last = rest.partition(r"\approx")[0].split("=")
-    if any(re.search("[A-Za-z]", re.sub(r"\\[a-z]+", "", step)) for step in steps):
+    if any(map(has_variables, steps)):
         return formula  # an equation, or several named values
     return f"{name}={last.strip()}" if name else last.strip()
 

@@ -19,6 +19,8 @@ from thinkcost.measure.grading.verdict import Grade, verdict
 
 Algebra = Callable[[str, str], Grade]
 _BEST_FIRST = [Grade.CORRECT, Grade.NEEDS_MATH, Grade.WRONG, Grade.UNDECIDED, Grade.NO_ANSWER]
+# After an answer in a box, "the answer is consistent" or "approximately 1.41" is only a remark on it.
+_REMARK = re.compile(r"(?!yes|no\b|true|false|option)[a-z]{2}|.*(?:approx|≈)")
 _COPULA = re.compile(r"(?:(?:So|Thus|Therefore),? )?([^,]+?)(?: is| are| was| were|'s) ([^,]+)")
 
 
@@ -43,8 +45,7 @@ def _judge(reply: str, gold: Gold, algebra: Algebra) -> Grade:
     for claim in claims(reply):
         if not claim.enclosed and re.match(r"(?i)(?:not|neither)\b(?! enough)", claim.text):
             return _concluded(reply[claim.end :], gold, algebra) or Grade.NO_ANSWER
-        if not claim.enclosed and (gold.kind == "text" or "approx" in claim.text):
-            # "The answer is consistent", or "approximately 1.41", is a remark on an answer in a box.
+        if not claim.enclosed and (gold.kind == "text" or _REMARK.match(claim.text)):
             claim = next((other for other in claims(reply) if other.enclosed), claim)
         stated = _stated(claim.text, gold, algebra)
         if stated or claim.enclosed:
@@ -122,10 +123,11 @@ def _sentence(sentence: str, gold: Gold, algebra: Algebra) -> Grade | None:
         sides = _COPULA.fullmatch(plain(sentence))
         if not sides:
             return None
-        named = sides.groups() if sides[2].startswith("the ") else [sides[2]]
-        if any(words(side) == words(gold.text) for side in named):
-            return Grade.CORRECT
-        return _text(plain(sentence), gold.text)
+        subject, predicate = (_text(side, gold.text) for side in sides.groups())
+        if subject is Grade.WRONG or predicate is Grade.CORRECT:
+            return predicate
+        # "Paris is the capital" names an answer. "Paris is smaller" need not.
+        return subject if sides[2].startswith("the ") and predicate is Grade.WRONG else Grade.UNDECIDED
     grades = {_formula(formula, gold.text, algebra) for formula in readings.formulas_in(sentence)}
     if len(grades) > 1:  # the gold is one of several quantities, and none stands out
         return Grade.UNDECIDED
@@ -142,8 +144,9 @@ def _text(given: str, gold: str) -> Grade:
         return Grade.CORRECT
     if re.fullmatch("[A-J]{2,}", gold) and (letters := readings.choice(given)):
         return verdict(letters == gold)
-    # A word in common may be a fuller name or another answer. An option's letter says nothing of its text.
-    unclear = not set(wanted).isdisjoint(words(given)) or re.fullmatch(r"\(?[A-J]\)?", given)
+    # A longer or shorter name may be the same answer or another. An option's letter says nothing of its text.
+    fewer, more = sorted((set(wanted), set(words(given))), key=len)
+    unclear = (fewer and fewer < more) or (len(gold) > 3 and re.fullmatch(r"\(?[A-J]\)?", given))
     return Grade.UNDECIDED if unclear and not readings.DOUBT.search(given) else Grade.WRONG
 
 

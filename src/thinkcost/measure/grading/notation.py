@@ -50,6 +50,7 @@ _MATHEMATICS: Rewrites = [
     (re.compile(r"^(?:approximately|about|roughly|exactly|equal to|USD|\\approx|=) ?", re.IGNORECASE), ""),
     (re.compile(r" ?\\(?:cdot|times)(?![a-z]) ?|(?<=\d) (?:x|times) (?=\d)"), "*"),
     (re.compile(r"\\div"), "/"),
+    (re.compile(r"^(?:negative|minus) "), "-"),
     (re.compile(r"\\([lg]e)q(?:slant)?"), r"\\\1"),
     (re.compile(r"(?<![\\a-z])(sqrt|pi)(?![a-z])"), r"\\\1"),
     (re.compile(r"\\sqrt (\d+)"), r"\\sqrt{\1}"),
@@ -71,7 +72,7 @@ _NOT_UNITS = f"is|was|not|less|more|fewer|than|plus|minus|times|over|squared|cub
 _UNIT_WORD = rf"(?!(?:{_NOT_UNITS})\b)(?:[^\W\d_]{{2,}}|[mgshlLJNVWKCFAM]\b)(?:\^\{{?-?\d\}}?)?"
 _UNIT = re.compile(
     rf"(?<=[\d}})%]) ?((?<= ){_UNIT_WORD}(?:[ /*]{{1,3}}{_UNIT_WORD}){{0,3}}"
-    r"|(?:[ck]m|mm|[km]g|m[lL]|mph|ft|lbs?)(?:\^\{?\d\}?)?|[^\W\x00-\u03ff]{1,4})$"
+    r"|(?:[ck]m|mm|[km]g|m[lL]|mph|ft|lbs?|(?<=\d)[mg])(?:\^\{?\d\}?)?|[^\W\x00-\u03ff]{1,4})$"
 )
 _UNIT_AFTER_PI = re.compile(rf"(?<=\\pi) ({_UNIT_WORD}(?: {_UNIT_WORD})?)$")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([, '_])\d{3}(?:\1\d{3})*|(?:,\d\d)+,\d{3})(?:\.\d+)?(?:e\d+)?%?")
@@ -93,9 +94,13 @@ def quantity(text: str) -> tuple[str, str]:
     for pattern, replacement in _MATHEMATICS:
         text = pattern.sub(replacement, text)
     unit = _UNIT.search(text) or _UNIT_AFTER_PI.search(text)
-    if unit and not WORD.search(text[: unit.start()]):
+    if unit and not has_variables(text[: unit.start()].rpartition("=")[2]):
         return quantity(text[: unit.start()].strip())[0], re.sub("[ {}]", "", unit[1]).lower()
     return text.strip(), ""
+
+
+def has_variables(formula: str) -> bool:
+    return bool(re.search("[A-Za-z]", re.sub(r"\\[a-z]+|(?<=\d)e(?=-?\d)", "", formula)))
 
 
 def ungrouped(number: str) -> str:

@@ -8,22 +8,24 @@ from thinkcost.measure.grading.notation import WORD, plain, quantity
 
 DOUBT = re.compile(
     r"(?i)\b(?:not|cannot|never|neither|if|whether|maybe|perhaps|might|could|try|suppose|assume|let|check"
-    r"|wrong|incorrect|eliminated?|ruled? out|unable|(?:more|less|greater|fewer) than)\b|n't\b|\?|不是"
+    r"|wrong|incorrect|eliminated?|ruled? out|unable|(?:more|less|greater|fewer) than"
+    r"|or (?:more|less|fewer)|root of|squared|cubed|negative \d+|step \d+)\b|n't\b|\?|不是"
 )
 _ASIDE = re.compile(
-    r",? (?:because|since|which|as|so|where|but|i\.e\.)\b|,? not\b|; | — |(?<![,=+*/-]) \((?=[^()]*\)$)"
+    r",? (?:because|since|which|as|so|where|not|i\.e\.)\b|; | — |(?<![,=+*/-]) \((?=[^()]*\)$)"
 )
 
 _LETTER = r"(?:(?i:option|choice|letter) )?[(\[]?([A-Z])[)\]]?"
 _FIRST_CHOICE = re.compile(rf"(?![AI] (?!(?:is|as|and|or|because|since)\b)[a-z]){_LETTER}(?![\w'+^=-]|\.\w)")
 _NEXT_CHOICE = re.compile(rf"(?:,? (?:and|or|and/or|&) |, ?|/| ){_LETTER}(?=$|[,./]| (?:and|or|are|[A-Z])\b)")
 _NAMED_CHOICE = re.compile(
-    r"(?i:option|choice) \(?([A-J])\b|\(([A-J])\)|(?:\bis|'s|\bbe|choose|pick|select|go with|选) ?([A-J])(?:$|[).:,])"
+    r"(?i:option|choice) \(?([A-J])\b|\(([A-J])\)"
+    r"|(?:\bis|'s|\bbe|choose|pick|select|go with|选) ?([A-J])(?:$|[).:,])"
     r"|\b([A-J]) is (?:the )?(?:correct|right|best)|(?:or|and) ([A-J])\b|\b([A-J]) (?:or|and)\b"
 )
 _LABEL = re.compile(r"^[-*# ]*\(?([A-J])[).:]", re.MULTILINE)
-_FIRST_TRUTH = re.compile(r"(?i)(yes|no|true|false)(?:$|[.,:;!]| [-—(]| because| since)(?! ?(?:or|and) no)")
-_LAST_TRUTH = re.compile(r"(?i)(?:\bis|'s|,|\bso) (yes|no|true|false)$")
+_FIRST_TRUTH = re.compile(r"(?ai)(yes|no|true|false)(?:$|[.,:;!]| [-—(]| because| since)(?! ?(?:or|and) no)")
+_LAST_TRUTH = re.compile(r"(?ai)(?:\bis|'s|,|\bso) (yes|no|true|false)$")
 
 _NUMBER = (
     r"(?<![A-Za-z\d.^_/-])[-−]?\$?(?:\d+(?:[,.]\d+)*|\.\d+)(?:(?: \d+)?/\d+|e-?\d+|\^\d+)?(?:%| [mb]illion)?"
@@ -79,7 +81,9 @@ def main_clause(statement: str) -> str:
 
 def is_formula(text: str) -> bool:
     formula = quantity(text)[0]
-    return bool(formula) and not WORD.search(formula) and not re.search(r"\b(?:is|of|to|in|at) ", formula)
+    return (
+        bool(formula) and not WORD.search(formula) and not re.search(r"(?:^| )(?:is|of|to|in|at) ", formula)
+    )
 
 
 def formulas_in(sentence: str) -> list[str]:

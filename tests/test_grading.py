@@ -1,0 +1,433 @@
+import json
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+from importlib.util import find_spec
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.grading import graded_replies
+from thinkcost.measure.grading import Grade, grade, has_final_answer, near_miss, symbolic
+
+CORRECT = [
+    # choices
+    ("B", "B"),
+    ("**B**", "(b)"),
+    ("ANSWER: B", "B"),
+    ("ANSWER: $B$", "B"),
+    ("**Answer:** (B) Paris", "B"),
+    ("The answer is (b).", "B"),
+    ("The correct option is **B. Paris**", "B"),
+    ("The answer is A because it is the capital.", "A"),
+    ("The best answer is B, A is a trap.", "B"),
+    ("### Final Answer\n\nB", "B"),
+    (r"\boxed{\text{(B)}}", "B"),
+    ("B) Paris\n\nIt is the capital.", "B"),
+    ("A is too small.\nSo option C is correct.", "C"),
+    ("Answer: C and A", "A, C"),
+    ("Answer: A, C", "AC"),
+    ('{"reason": "see above", "answer": "B"}', "B"),
+    ("所以答案是B。", "B"),
+    ("Answer: B", "B. Paris"),
+    ("Answer: Paris", "B. Paris"),
+    ("Answer: B\n\n" + "It follows from the text. " * 900, "B"),
+    ("The answer is A. Wait, that is wrong. The answer is C.", "C"),
+    ("The answer is B. Option C is a common trap.", "B"),
+    # yes and no
+    ("Yes, it does.", "yes"),
+    ("The answer is no.", "False"),
+    ("All swans are birds. So the statement is true.", "True"),
+    # numbers
+    ("<answer>42</answer>", "42"),
+    ("<Answer> 42 </Answer", "42"),
+    ("<answer>42", "42"),
+    ("I use the <answer> tag.\n<answer>42</answer>", "42"),
+    ("<ANSWER>3. Ann is Bob's ancestor.</ANSWER>", "3"),
+    ("So 6 * 7 = 42\n#### 42", "She has 6*7=<<6*7=42>>42 eggs.\n#### 42"),
+    ("42", "We add them.\nThus it is $\\boxed{42}$."),
+    ("The answer is 42.", "Add them.\nThe answer is: 42"),
+    ("The answer is $1,234.50.", "1234.5"),
+    ("The answer is 1 000 000", "1,000,000"),
+    (r"\boxed{10{,}080}", r"10,\! 080"),
+    ("Answer: 3,5", "3.5"),
+    ("Answer: 2.5 million", "2500000"),
+    ("Answer: 025", "25.0"),
+    ("Answer: −7", "-7"),
+    ("Answer: seven", "7"),
+    ("Answer: 12 square meters", "12"),
+    (r"\boxed{12 \text{ cm}^2}", "12"),
+    ("Answer: 12 meters", "12 m"),
+    ("Answer: 12m", "12"),
+    (r"\boxed{90^\circ}", "90"),
+    (r"\boxed{12^{\mathrm{th}} \text{ grade}}", "12"),
+    ("Answer: 25%", "0.25"),
+    (r"\boxed{25\%}", "25"),
+    ("Answer: 1/4", r"25\%"),
+    ("Answer: 42 (6 times 7)", "42"),
+    ("The answer is 42, since 6 * 7 = 42 and 5 is too few.", "42"),
+    ("The answer is 6 * 7 = 42.", "42"),
+    ("Answer: 1.5 × 10^3", "1.5e3"),
+    ("Answer: 0.333333", "1/3"),
+    ("She sells 9 eggs at $2 each.\nSo she makes $18 a day.", "18"),
+    ("She makes **$18** in 2 days. I hope this helps!", "18"),
+    ("123 × 456 = 56,088", "56088"),
+    ("The product of 123 and 456 is 56088.", "56088"),
+    ("144\n\nFirst, 12 x 10 = 120.", "144"),
+    ("The total is:\n\\[\n3 + 4 = 7\n\\]", "7"),
+    ("\\boxed{5}\nThis answer is consistent with 3 checks.", "5"),
+    ("So \\boxed{5}, without actually dividing by 7.", "5"),
+    ("The answer is 4. Wait, actually it is 5.", "5"),
+    ("Answer: 4", '["four", "4"]'),
+    # formulas
+    (r"\boxed{\dfrac12}", "0.5"),
+    (r"\boxed{1\frac{4}{5}}", "9/5"),
+    (r"\boxed{2\sqrt{5}}", r"\sqrt{20}"),
+    ("Answer: 2√5", r"2\sqrt5"),
+    (r"\boxed{\sqrt[3]{-8}}", "-2"),
+    (r"\boxed{\sqrt{2} \approx 1.41}", r"\sqrt2"),
+    (r"\boxed{\sqrt{2}}, so the answer is approximately 1.41.", r"\sqrt2"),
+    (r"\boxed{12\pi \text{ cm}^2}", r"12\pi"),
+    (r"\boxed{x = 5}", "5"),
+    (r"\boxed{5}", "x=5"),
+    (r"\boxed{y = 3 + 2x}", "y=2x+3"),
+    (r"\boxed{(a + 5)(b + 2)}", "(b+2)(a+5)"),
+    (r"\boxed{7i - 2}", "-2+7i"),
+    (r"\boxed{\frac{\cos x}{\sin x}}", r"\cot x"),
+    (r"\boxed{(3, \pi/2)}", r"\left( 3, \frac{\pi}{2} \right)"),
+    (r"\boxed{(x, y) = (1, 2)}", "(1,2)"),
+    (r"\boxed{x \in [-2, 7]}", "[-2,7]"),
+    (r"\boxed{(3,\infty) \cup (-\infty,2)}", r"(-\infty, 2) \cup (3, \infty)"),
+    (r"$\boxed{1}$ and $\boxed{-2}$", "-2,1"),
+    (r"\boxed{x = 1 \text{ or } x = -2}", r"\{-2, 1\}"),
+    (r"\boxed{1-\sqrt{19}, 1+\sqrt{19}}", r"1 \pm \sqrt{19}"),
+    (r"\boxed{\begin{bmatrix} 0.5 \\ -2 \end{bmatrix}}", r"\begin{pmatrix}1/2\\-2\end{pmatrix}"),
+    (r"\boxed{52_{8}}", "52_8"),
+    (r"\boxed{2^{100}}", str(2**100)),
+    (r"\boxed{\binom{5}{2} \cdot 3!}", "60"),
+    # text
+    ("paris", "Paris"),
+    (r"\boxed{\text{east}}", r"\text{East}"),
+    ("The answer is the Eiffel Tower.", "Eiffel Tower"),
+    ("The capital of France is Paris.", "Paris"),
+    ("Paris is the capital of France.", "Paris"),
+    ("The answer is John F. Kennedy.", "John F. Kennedy"),
+    ("Answer: Zurich", "Zürich"),
+    ("Answer: NYC", "['New York', 'NYC']"),
+    ("<answer>2024-01-05</answer>", "2024-01-05"),
+    ("答案：北京", "北京"),
+]
+
+WRONG = [
+    ("Answer: C", "B"),
+    ("Answer: B or C", "B"),
+    ("Answer: B/C", "B"),
+    ("Answer: A", "A, C"),
+    ("At first the answer is B, but no. Final answer: D", "B"),
+    ("No, it does not.", "yes"),
+    ("Answer: 420", "42"),
+    ("Answer: -42", "42"),
+    ("Answer: 4.2", "42"),
+    ("Answer: 42 million", "42"),
+    ("Answer: 42 or 43", "42"),
+    ("Answer: 1 1/2", "11/2"),
+    ("Answer: 0.33", "1/3"),
+    ("Answer: 1234567.1", "1234567.2"),
+    (f"Answer: {10**30 + 1}", str(10**30)),
+    ("Half of 42 is 21.", "42"),
+    ("We have 42 apples. So 40 are left.", "42"),
+    ("The answer is 42. Wait, actually it is 41.", "42"),
+    ("\\boxed{42}\nOn checking, the answer is 41.", "42"),
+    (r"\boxed{41} or \boxed{42}", "42"),
+    (r"\boxed{\text{no solution}}", "42"),
+    (r"\boxed{5x}", "5"),
+    (r"\boxed{5\pi}", "5"),
+    ("Answer: 5 pi", "5"),
+    (r"\boxed{\frac{2}{3}}", r"\frac{3}{2}"),
+    (r"\boxed{2\sqrt{3}}", r"3\sqrt{2}"),
+    (r"\boxed{x^2+1}", "x^2-1"),
+    (r"\boxed{q-p}", "p-q"),
+    (r"\boxed{[2, \infty)}", r"(2,\infty)"),
+    (r"\boxed{(2, 1)}", "(1,2)"),
+    (r"\boxed{3, 5}", "3,5,7"),
+    (r"\boxed{2^{2005}+1}", "2^{2005}"),
+    (r"\boxed{\tan^2 t}", r"\sin^2t"),
+    ("Lyon", "Paris"),
+    ("Answer: New Jersey", "New York"),
+    ("The capital of France is Lyon.", "Paris"),
+    ("Answer: C#", "C++"),
+    ("Answer: green", '["red", "blue"]'),
+    ("Answer: 2024-05-01", "2024-01-05"),
+]
+
+NO_ANSWER = [
+    ("", "42"),
+    (" \n", "Paris"),
+    ("I cannot solve this.", "42"),
+    ("Let me try 42.", "42"),
+    ("The answer is not 42.", "42"),
+    ("The answer is 42. No, the answer is not that.", "42"),
+    ("There are 42 apples. Next we count the", "42"),
+    (r"So it is \boxed{4", "4"),
+    ("The answer is a matter of taste.", "A"),
+    ("A) too small\nB) too large", "B"),
+    ("It is not option B.", "B"),
+    ("No idea.", "no"),
+]
+
+UNDECIDED = [
+    ("It rises.", '{"capability": "common sense"}'),
+    ("", "{'capability': 'common sense'}"),
+    ("Answer: rain", "The reply should mention rain."),
+    ("Answer: light", "Plants turn light, water and carbon dioxide into sugar, and give off oxygen."),
+    ("def f(x):\n    return x", "def f(x):\n    return x"),
+    ("Answer: 3", "assert add(1, 2) == 3"),
+    ("42", ""),
+    ("42", "[]"),
+    ("Answer: B", "1"),
+    ("Answer: B", "Paris"),
+    ("Answer: 500 cm", "5 m"),
+    ("Answer: William Shakespeare", "Shakespeare"),
+    ("Many say Paris, though I would look it up. It depends on the year.", "Paris"),
+    ("She makes $18 in 2 days.", "18"),
+    ("The answer is 42. Wait, I made a mistake.", "42"),
+]
+
+# These name the gold on the way to something else. Which of the other grades they get is a matter of taste.
+MENTIONS = [
+    ("The answer is not Paris.", "Paris"),
+    ("Answer: Paris or Lyon", "Paris"),
+    ("Paris is smaller than London.", "Paris"),
+    ("One may think the answer is 42, but it is 41.", "42"),
+    ("If the answer is 42, then the sum is odd. So it is 41.", "42"),
+    ("Suppose the answer is B. That fails, so I choose C.", "B"),
+    ("The answer is B? No. It is C.", "B"),
+    ("The answer is 42 minus 1.", "42"),
+    ("The answer is 42 or more.", "42"),
+    ("The answer is greater than 42.", "42"),
+    ("The answer is the square root of 42.", "42"),
+    ("The answer is negative 42.", "42"),
+    ("The answer is 42 squared.", "42"),
+    ("The answer is 3:42.", "42"),
+    ("Step 1: read the question.", "1"),
+    ("Step 42", "42"),
+    ("Use the form <answer>1</answer>. Here: <answer>2</answer>", "1"),
+    ("The answer is B. However, on reflection C fits better, so I choose C.", "B"),
+    ("Yes, many think so. But the statement is false.", "yes"),
+    ("Answer: yes or no", "yes"),
+    (r"\boxed{x > 42}", "42"),
+    (r"\boxed{\sqrt{42}}", "42"),
+]
+
+
+@pytest.fixture
+def without_math(monkeypatch):
+    monkeypatch.setitem(sys.modules, "math_verify", None)
+
+
+@pytest.fixture
+def with_math(needs):
+    needs(find_spec("math_verify"), "the math extra is not installed")
+
+
+def short(value):
+    return value[:40]
+
+
+@pytest.mark.parametrize(
+    ("answer", "gold", "expected"),
+    [(*case, Grade.CORRECT) for case in CORRECT]
+    + [(*case, Grade.WRONG) for case in WRONG]
+    + [(*case, Grade.NO_ANSWER) for case in NO_ANSWER]
+    + [(*case, Grade.UNDECIDED) for case in UNDECIDED],
+    ids=short,
+)
+def test_grades_that_need_no_extra(without_math, answer, gold, expected):
+    assert grade(answer, gold) is expected
+    assert near_miss(answer, gold) is (expected is Grade.CORRECT)
+
+
+@pytest.mark.parametrize(("answer", "gold"), MENTIONS, ids=short)
+def test_a_mention_of_the_gold_is_not_correct(answer, gold):
+    assert grade(answer, gold) is not Grade.CORRECT
+
+
+@given(st.fractions(-(10**6), 10**6, max_denominator=1000), st.sampled_from([0, 1, Fraction(1, 10**9)]))
+def test_fractions_are_compared_exactly_in_any_notation(gold, error):
+    top, bottom = (gold + error).as_integer_ratio()
+    for written in (f"{top}/{bottom}", rf"\frac{{{top * 3}}}{{{bottom * 3}}}", rf"{top} \div {bottom}"):
+        assert grade(rf"So $\boxed{{{written}}}$.", str(gold)) is (Grade.WRONG if error else Grade.CORRECT)
+
+
+@given(st.integers(1, 30), st.integers(1, 30), st.integers(0, 1))
+def test_a_product_equals_its_expansion(a, b, error):
+    answer = rf"\boxed{{x^2 + {a + b}x + {a * b + error}}}"
+    assert near_miss(answer, f"(x+{a})(x+{b})") is (error == 0)
+
+
+SYMBOLIC = [
+    (r"\boxed{3 < x \le 4}", "(3,4]", Grade.CORRECT),
+    (r"\boxed{3 < x \le 5}", "(3,4]", Grade.WRONG),
+    (r"\boxed{\log_2 8}", "3", Grade.CORRECT),
+    (r"\boxed{4 + 5x = 7y}", "5x - 7y + 4 = 0", Grade.CORRECT),
+    (r"\boxed{5x - 7y + 3 = 0}", "5x - 7y + 4 = 0", Grade.WRONG),
+]
+
+
+def test_what_only_algebra_can_tell_names_the_extra(without_math):
+    assert {grade(answer, gold) for answer, gold, _ in SYMBOLIC} == {Grade.NEEDS_MATH}
+
+
+def test_threads_share_one_child_and_get_their_own_grades(with_math):
+    answers, golds, expected = zip(*SYMBOLIC * 4, strict=True)
+    grade(answers[0], golds[0])
+    child = symbolic.checker.child
+    with ThreadPoolExecutor(4) as pool:
+        assert tuple(pool.map(grade, answers, golds)) == expected
+    assert symbolic.checker.child is child
+
+
+def test_a_time_out_ends_the_child_and_the_next_call_works(with_math, monkeypatch):
+    answer, gold, expected = SYMBOLIC[0]
+    assert grade(answer, gold) is expected
+    child = symbolic.checker.child
+    with monkeypatch.context() as patch:
+        patch.setattr(symbolic, "DEADLINE_SECONDS", 0.5)
+        assert grade(r"\boxed{9^{9^{9^{9}}}}", "3") is Grade.UNDECIDED
+    assert child.poll() is not None
+    assert grade(answer, gold) is expected
+
+
+def test_a_script_needs_no_main_guard_and_leaves_no_child_or_noise(with_math, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import atexit\n"
+        "atexit.register(lambda: print(child.poll() is not None))\n"  # runs after the grader's own handler
+        "from thinkcost.measure.grading import grade, symbolic\n"
+        f"print(grade(*{SYMBOLIC[0][:2]!r}))\n"
+        "child = symbolic.checker.child\n"
+    )
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    assert (done.stdout.split(), done.stderr) == (["correct", "True"], "")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "B",
+        " 42\n",
+        "Yes.",
+        "So <ANSWER>3</ANSWER>",
+        "<answer>3</answer",
+        "So:\n\\[\n\\boxed{\\frac{1}{2}}\n\\]",
+    ]
+    + ["Thus the answer is Paris.", "ANSWER: C", "#### 18", r"It has $\boxed{5}$ sides.", '{"answer": "B"}'],
+)
+def test_complete_replies(answer):
+    assert has_final_answer(answer)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "",
+        "The",
+        "I",
+        "So the answer is",
+        "The answer is the",
+        r"The answer is \frac{1}{",
+        r"\boxed{\frac{1}{2}",
+    ]
+    + ["<answer>4", "The answer is 5. Now let me check the", r"\boxed{5}. Wait, that is wrong.", "It is 5."]
+    + [
+        r"\boxed{5}" + " We check it again." * 30,
+        "So the answer is 5.\n" * 40,
+        "I must give the answer: it is",
+    ],
+    ids=short,
+)
+def test_replies_that_may_be_cut(answer):
+    assert not has_final_answer(answer)
+
+
+@pytest.mark.parametrize(
+    ("source", "least"),
+    [
+        ("studies/lineage", 1),
+        ("studies/math500-graded", 0.985),
+        ("studies/sky-t1", 0.995),
+        ("harness/evalscope", 0.995),
+        ("harness/nemo-skills/math-3-seeds", 0.94),
+        ("harness/inspect/json", 1),
+    ],
+)
+def test_agreement_with_real_logs_even_without_the_extra(data, without_math, source, least):
+    rows = graded_replies(data, source)
+    agreed = sum(
+        grade(answer, gold) in ([Grade.CORRECT] if logged else [Grade.WRONG, Grade.NO_ANSWER])
+        for _, answer, gold, logged in rows
+    )
+    assert agreed / len(rows) >= least
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [("lineage-clipped-tag", 61), ("lineage", 0), ("sky-t1", 0), ("math500-graded", 0)],
+)
+def test_near_misses_in_real_logs(data, source, expected):
+    rows = graded_replies(data, f"studies/{source}")
+    assert sum(near_miss(answer, gold) for _, answer, gold, logged in rows if not logged) == expected
+
+
+def test_a_category_is_no_gold_answer(data):
+    files = (data / "harness/opencompass/subjective/predictions").glob("*/*.json")
+    rows = [row for path in files for row in json.loads(path.read_bytes()).values()]
+    assert [grade(row["prediction"], json.dumps(row["gold"])) for row in rows] == [Grade.UNDECIDED] * 16
+
+
+def test_random_scraps_always_get_a_grade(without_math):
+    scraps = [
+        *"{}()[]$\\^_=,.%!/-+*:\"' \n0179AeiİſK²٣\0\ud800",
+        "<answer>",
+        "</answer",
+        r"\boxed{",
+        "answer is ",
+    ]
+    scraps += [
+        r"\frac",
+        r"\sqrt",
+        r"\pm",
+        r"\infty",
+        r"\binom",
+        r"\sin",
+        "1e999",
+        "9" * 400,
+        "yes",
+        " or ",
+        " cm",
+    ]
+    pick = random.Random(0)
+    grades = set()
+    for _ in range(6000):
+        answer, gold = ("".join(pick.choices(scraps, k=pick.randint(0, most))) for most in (12, 4))
+        answer = pick.choice(["%s", r"\boxed{%s}", "Answer: %s"]) % answer
+        grades.add(grade(answer, gold))
+        has_final_answer(answer)
+    assert grades == set(Grade)
+
+
+@pytest.mark.parametrize(
+    "unit", ["a", "1", " ", "{", "(", "$", "1,", "x=", "<answer>", r"\boxed{", r"\boxed{1},"]
+)
+def test_a_huge_repetitive_text_is_no_answer_and_no_hang(without_math, unit):
+    huge = unit * (5_000_000 // len(unit))
+    for answer, gold in [
+        (huge, "7"),
+        (f"Answer: {huge}", "B"),
+        (rf"\boxed{{{huge[:480]}}}", "7"),
+        ("7", huge),
+    ]:
+        assert grade(answer, gold) is not Grade.CORRECT
