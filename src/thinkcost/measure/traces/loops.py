@@ -8,6 +8,7 @@ from numpy import uint64
 from thinkcost.measure.traces.bits import (
     BLOCK,
     block_mask,
+    characters,
     digest,
     digits,
     landmarks,
@@ -19,9 +20,10 @@ from thinkcost.measure.traces.compiling import inner, kernel
 
 PASSAGE = 64  # Bytes that must recur: about twelve words.
 LEAST_PROOF, MOST_PROOF = 256, 5000  # Bounds on the score that confirms a loop.
+MOST_ROUNDS = 500  # A very short cycle proves itself sooner.
 FRESH_COST = 19  # What a fresh byte takes off the score, so that it grows only in text that is 95% stale.
 LEAST_COUNTER_PROOF = 1024  # More, as honest work also counts through cases.
-SENTENCE = 20  # A counter with shorter rounds makes a list, which gets the most time.
+SENTENCE = 20  # With fewer bytes for each unit counted, a counter makes a list, which gets the most time.
 LAGS = 8  # The most numbers in one round of a counter loop.
 REMEMBERED = 1 << 14  # Distinct passages, after which all are forgotten.
 LOOK_BACK = 1 << 17  # No byte further back than this is read or named as a loop's start.
@@ -42,7 +44,7 @@ _FIELDS = [
     "period",  # and the size of one round.
     "end",  # The last place known to be in a loop,
     "reach",  # and, for a counter, how far on its next number is due.
-    "length",  # Bytes in loops.
+    "length",  # Characters in loops.
 ]
 WATCH = np.dtype([(field, np.int64) for field in _FIELDS])
 # Rows of the counter table. Column k is about the number k + 1 back, and the rounds of that many numbers.
@@ -57,15 +59,15 @@ def new_watch() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 @inner
 def _proof(least: int, before: int, period: int) -> int:
     """The more work that stopping would throw away, the longer the model gets to escape."""
-    return min(least + before // 4 + 2 * period, MOST_PROOF)
+    return min(least + min(before // 4 + 2 * period, MOST_ROUNDS * period), MOST_PROOF)
 
 
 @inner
-def _confirm(watch: Any, start: int, at: int, period: int, reach: int) -> None:
+def _confirm(text: Any, shift: int, watch: Any, start: int, at: int, period: int, reach: int) -> None:
+    start = max(start, watch.end, at - LOOK_BACK)
     if not watch.stop:
-        start = max(start, at - LOOK_BACK)
         watch.start, watch.stop, watch.period = start, at, period
-    watch.length += at - max(start, watch.end)
+    watch.length += characters(text, start - shift, at - shift)
     watch.end, watch.reach = at, reach
 
 
@@ -92,7 +94,7 @@ def _check_passage(text: Any, shift: int, at: int, watch: Any, slots: Any) -> No
         watch.score = min(watch.score + span, MOST_PROOF)
         if watch.confirmed or watch.score >= _proof(LEAST_PROOF, watch.origin - watch.begin, at - previous):
             watch.confirmed = 1
-            _confirm(watch, watch.origin, at, at - previous, 0)
+            _confirm(text, shift, watch, watch.origin, at, at - previous, 0)
     else:
         watch.score = max(watch.score - span * FRESH_COST, 0)
         watch.novel = watch.novel if seen else at
@@ -110,7 +112,7 @@ def _check_number(text: Any, shift: int, end: int, watch: Any, table: Any) -> No
         begin -= 1
         value += (text[uint64(begin - shift)] - ord("0")) * unit
         unit *= 10
-    size = min(begin - min(table[_END, 0], begin), MOST_PROOF)
+    size = min(begin - table[_END, 0], MOST_PROOF)
     gap = digest(text, begin - size - shift, begin - shift)
     for lag in range(LAGS):
         step = value - table[_VALUE, lag]
@@ -121,9 +123,9 @@ def _check_number(text: Any, shift: int, end: int, watch: Any, table: Any) -> No
         if step:
             table[_STEP, lag] = step
             period = end - table[_END, lag]
-            least = LEAST_COUNTER_PROOF if period >= SENTENCE else MOST_PROOF
+            least = LEAST_COUNTER_PROOF if period >= SENTENCE * abs(step) else MOST_PROOF
             if table[_SAME, lag] >= _proof(least, table[_SINCE, lag] - watch.begin, period):
-                _confirm(watch, table[_SINCE, lag], end + 1, period, period)
+                _confirm(text, shift, watch, table[_SINCE, lag], end + 1, period, period)
     for lag in range(LAGS - 1, 0, -1):
         for row in range(_END + 1):
             table[row, lag] = table[row, lag - 1]

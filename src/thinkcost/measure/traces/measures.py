@@ -86,8 +86,7 @@ def _place_loop(text: Any, begin: int, end: int, watch: Any, row: Any) -> None:
     row.loop_start = characters(text, begin, watch.start)
     row.loop_stop = characters(text, begin, watch.stop)
     row.loop_end = characters(text, begin, last)
-    share = min((watch.length + last - watch.end) / (last - watch.start), 1.0)
-    row.loop_chars = share * (row.loop_end - row.loop_start)
+    row.loop_chars = watch.length + characters(text, watch.end, last)
 
 
 @kernel

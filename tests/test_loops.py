@@ -1,0 +1,191 @@
+import importlib.util
+import json
+import random
+import re
+import tracemalloc
+from pathlib import Path
+
+import polars as pl
+import pytest
+import slow_traces
+from hypothesis import given
+from hypothesis import strategies as st
+from scripted_server import STALL, ScriptedServer, chunk, reply
+
+from benchmarks import loops as benchmark
+from thinkcost import LoopGuard
+from thinkcost.measure.traces.measures import measure_traces
+
+
+def prose(size, seed=0, letters="etaoinshrdlu   "):
+    return "".join(random.Random(seed).choices(letters, k=size))
+
+
+def lines(template, count):
+    return "".join(template(n) + "\n" for n in range(1, count))
+
+
+def measured(text):
+    return measure_traces(pl.Series([text]), pl.Series([None], dtype=pl.String)).row(0, named=True)
+
+
+def guarded(text, sizes):
+    guard, at, turn = LoopGuard(), 0, 0
+    while at < len(text):
+        size = sizes[turn % len(sizes)]
+        verdict = guard.feed(text[at : at + size])
+        at, turn = at + size, turn + 1
+        assert verdict == guard.looping == (guard.loop_stop is not None and guard.loop_stop <= at)
+    return guard.looping, guard.loop_start, guard.loop_stop, guard.loop_text
+
+
+def assert_guard_agrees(text, sizes):
+    row = measured(text)
+    assert guarded(text, sizes) == (row["looping"], row["loop_start"], row["loop_stop"], row["loop_text"])
+
+
+RANDOM = random.Random(1)
+LOOPS = {
+    "sentence": "Wait, let me check that again.\n" * 400,
+    "paragraph": (prose(2500, 1) + "\n") * 8,
+    "shuffled phrases": "".join(
+        RANDOM.choices(["Now Ann is the ancestor of Bob. ", "Okay, already seen. "], k=900)
+    ),
+    "character": "!" * 1000,
+    "spaces": " " * 1000,
+    "newlines": "\n" * 1000,
+    "no whitespace": "x+y-z=" * 1000,
+    "chinese": "让我再检查一下这个答案是否正确。" * 200,
+    "thai": "ลองตรวจสอบอีกครั้ง" * 200,
+    "emoji": "🤔" * 1000,
+    "counter": lines(lambda n: f"Step {n}: let me verify the result.", 300),
+    "counter twice": lines(lambda n: f"Try {n}. No, {n} is not 42, so on to {n + 1}.", 300),
+    "countdown": lines(lambda n: f"Only {9000 - 5 * n} more cases are left to check.", 300),
+    "counter in chinese": lines(lambda n: f"第{n}次检查：答案不对。", 300),
+    "counter in a long round": lines(lambda n: f"Attempt {n}: {prose(700, 2)}", 40),
+    "endless count": lines(str, 9000),
+}
+HONEST = {
+    "table": lines(lambda n: f"| {n:4} | {n * n:8} | {n**3:12} |", 2000),
+    "multiplication table": lines(lambda n: f"Seven times {n} is equal to {7 * n}.", 2000),
+    "enumeration": lines(
+        lambda n: f"For n = {n}, n^2 + 1 = {n * n + 1}, which leaves {(n * n + 1) % 7}.", 2000
+    ),
+    "remainders": lines(lambda n: f"The number {n} leaves a remainder of {n % 13}.", 2000),
+    "count to a thousand": ", ".join(map(str, range(1000))),
+    "long arithmetic": lines(lambda n: f"2^{n} = {2**n}", 500),
+    "bits": "".join(RANDOM.choices("01", k=20_000)),
+    "grid": lines(lambda _: " ".join(RANDOM.choices("0123", k=30)), 300),
+    "json": json.dumps([{"id": n, "score": RANDOM.random()} for n in range(900)], separators=(",", ":")),
+    "checked twice more": (prose(3000) + "\nLet me check.\n") * 3,
+    "refrain": lines(lambda n: prose(300, n) + prose(200), 100),
+    "rule under a heading": "Results\n" + "-" * 200 + "\n" + prose(500),
+    "chinese": prose(20_000, letters=[chr(code) for code in range(0x4E00, 0x4F00)]),
+}
+
+
+@pytest.mark.parametrize("name", LOOPS)
+@pytest.mark.parametrize("before", [0, 30_000])
+def test_loops_are_found_and_placed(name, before):
+    text = prose(before) + LOOPS[name]
+    row = measured(text)
+    assert row["looping"] and row["loop_end"] == len(text)
+    assert before - 64 <= row["loop_start"] < row["loop_stop"] <= len(text)
+    assert row["loop_start"] <= before + 0.4 * len(LOOPS[name])
+    assert 0 < len(row["loop_text"]) <= 200
+    assert (row["loop_start"], row["loop_stop"]) == slow_traces.loop(text)
+    assert_guard_agrees(text, [3, 0, 1, 70])
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_work_is_no_loop(name):
+    assert measured(HONEST[name])["looping"] is False
+
+
+def test_the_repeating_text_is_one_whole_round():
+    assert measured(prose(900) + LOOPS["sentence"])["loop_text"] == "Wait, let me check that again.\n"
+    assert measured(LOOPS["chinese"])["loop_text"] == "让我再检查一下这个答案是否正确。"
+    assert measured(LOOPS["emoji"])["loop_text"] == "🤔"
+
+
+@pytest.mark.parametrize("name", ["sentence", "chinese", "counter", "spaces"])
+def test_an_escape_is_not_charged(name):
+    loop, work = LOOPS[name], prose(20_000, letters="éèabcd ")
+    once, twice = (
+        measured(prose(500) + loop + work),
+        measured(prose(500) + loop + work + loop + prose(900, 3)),
+    )
+    assert once["loop_end"] == pytest.approx(500 + len(loop), abs=100)
+    assert once["loop_chars"] == once["loop_end"] - once["loop_start"]
+    assert twice["loop_end"] == pytest.approx(500 + 2 * len(loop) + len(work), abs=100)
+    assert twice["loop_chars"] == pytest.approx(2 * len(loop), rel=0.15)
+
+
+ROUNDS = st.tuples(st.text(max_size=60), st.sampled_from(["", "{}", "{} and {}"]), st.integers(1, 250))
+TEXTS = st.lists(ROUNDS, max_size=4).map(
+    lambda parts: (
+        "." + "".join(f"{text};{slot.format(n, n)};" for text, slot, times in parts for n in range(times))
+    )
+)
+
+
+@given(TEXTS, st.lists(st.integers(0, 300), max_size=5))
+def test_the_rule_matches_its_definition_however_it_is_chunked(text, sizes):
+    row = measured(text)
+    assert (row["loop_start"], row["loop_stop"]) == slow_traces.loop(text)
+    assert_guard_agrees(text, [*sizes, 1])
+
+
+def test_a_late_loop_is_found_in_fixed_memory():
+    text = prose(1_500_000, letters="aé好😀 12") + LOOPS["paragraph"]
+    assert measured(text)["loop_start"] > 1_500_000
+    LoopGuard()
+    tracemalloc.start()
+    LoopGuard().feed(text)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1_000_000
+    assert_guard_agrees(text, [997, 100_000])
+
+
+def test_the_guard_takes_lone_surrogates_and_stays_fired():
+    text = prose(300) + "\ud83e\udd14 hm \udc00" * 200
+    assert guarded(text, [1]) == guarded(text, [len(text)])
+    guard = LoopGuard()
+    assert [guard.feed(piece) for piece in ("", text, "", prose(9000))] == [False, True, True, True]
+
+
+def test_the_guard_saves_most_cut_text_and_spares_correct_responses(data):
+    traces = benchmark.pooled(data)
+    tally = benchmark.tally(benchmark.loop_guard, traces)
+    assert tally.saved >= 0.76 and tally.correct_stopped <= 0.005 * tally.correct
+    stops = measure_traces(*pl.DataFrame([trace[:2] for trace in traces], orient="row"))["loop_stop"]
+    assert stops.to_list() == [benchmark.loop_guard(trace.text) for trace in traces]
+
+
+def test_loops_are_found_under_small_caps(data):
+    assert benchmark.tally(benchmark.loop_guard, benchmark.cap_512(data)).cut_stopped == 10
+    tally = benchmark.tally(benchmark.loop_guard, benchmark.context_2048(data))
+    assert tally.cut_stopped > 0.9 * tally.cut
+
+
+def test_other_models_and_source_code_are_spared(data):
+    for traces in benchmark.other_models(data), benchmark.source_code():
+        tally = benchmark.tally(benchmark.loop_guard, traces)
+        assert tally.correct_stopped < 0.005 * tally.correct
+
+
+@pytest.mark.parametrize("field", ["reasoning_content", "reasoning", "content"])
+def test_the_recipe_in_the_docs_stops_a_looping_stream(field, needs):
+    needs(importlib.util.find_spec("openai"), "openai is not installed")
+    from openai import OpenAI
+
+    recipe = {}
+    exec(
+        re.search(r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/loops.md").read_text(), re.S)[1],
+        recipe,
+    )
+    endless = [chunk(**{field: "Let me check again. "})] * 60 + [STALL]
+    with ScriptedServer(lambda _, attempt: endless if attempt == 1 else reply("It is 4.")) as server:
+        client = OpenAI(base_url=server.url, api_key="none", timeout=10, max_retries=0)
+        assert [recipe["ask"](client, "m", "2 + 2?") for _ in range(2)] == [None, "It is 4."]
