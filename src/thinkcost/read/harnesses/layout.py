@@ -53,7 +53,7 @@ def run_name(folder: Path, depth: int = 1) -> str:
         return folder.name
     experiment = folder.parents[depth - 1]
     namesakes = experiment.parent.glob(f"*/{escape(folder.relative_to(experiment).as_posix())}")
-    return f"{experiment.name}/{folder.name}" if len(list(namesakes)) > 1 else folder.name
+    return f"{experiment.name}/{folder.name}" if len(set(map(Path.resolve, namesakes))) > 1 else folder.name
 
 
 def text_id(text: str) -> str:

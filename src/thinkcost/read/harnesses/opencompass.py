@@ -9,7 +9,7 @@ from typing import Any
 
 from thinkcost.read.files import load_json
 from thinkcost.read.harnesses.layout import place, side_file, twin
-from thinkcost.read.harnesses.scores import gold, score
+from thinkcost.read.harnesses.scores import gold, on_unit_scale, score
 from thinkcost.read.log import Log, Record
 from thinkcost.read.providers import prompt_text
 from thinkcost.read.providers.traced import first_of
@@ -38,38 +38,42 @@ def _read(log: Log) -> Iterator[Response]:
         details = dig(load_json(twin(path, "results").with_name(f"{task}.json")), "details")
     counts_from_zero = any(type(row.get("gold")) is int for row in rows.values())  # a gold of 0 is left out
     thinks = sum(_END in str(row["prediction"]) for row in rows.values()) > len(rows) / 2
+    prefix = f"{task}/" if task else ""
     for log.line, (key, row) in enumerate(rows.items(), 1):  # noqa: B020
-        item, detail, repeat = _detail(details, offset + int(key))
+        index = offset + int(key)
+        item, target, grade = _scored(details, index) if details else (index, None, None)
+        target = gold(row.get("gold", 0 if target is None and counts_from_zero else target))
+        prompt, lengths = prompt_text(row.get("origin_prompt")), row.get("res_length")
         texts = row["prediction"] if "origin_prompt" in row else None  # else the likeliest label
         texts = texts if isinstance(texts, list) else [texts]
-        target = row.get("gold", _of_repeat(first_of(detail, _GOLD), repeat))
-        grade = score(_of_repeat(first_of(detail, _GRADE), repeat)) if len(texts) == 1 else None
         for number, text in enumerate(texts):
-            # Reasoning that no answer followed is stored with no tag.
-            unanswered = thinks and text and not grade and _END not in text and "<think>" not in text
-            tokens = _of_repeat(row.get("res_length"), number)
-            yield Response(
+            response = Response(
                 row,
                 model=model,
                 task=task,
-                item=f"{task}/{item}" if task else str(item),
-                prompt=prompt_text(row.get("origin_prompt")),
-                trace=text if unanswered else None,
-                answer="" if unanswered else text,
-                gold=gold(0 if target is None and counts_from_zero else target),
-                correct=grade if isinstance(grade, bool) or grade in (0, 1) else None,
-                tokens=tokens,
-                tokens_estimated=tokens is not None,  # a recount with a local tokenizer
+                item=f"{prefix}{item}",
+                prompt=prompt,
+                answer=text,
+                gold=target,
+                correct=grade if len(texts) == 1 else None,
                 max_tokens=cap,
             )
+            if thinks and text and not grade and _END not in text and "<think>" not in text:
+                response.trace, response.answer = text, ""  # reasoning that no answer followed has no tag
+            if lengths:  # a recount with a local tokenizer
+                response.tokens, response.tokens_estimated = _of_repeat(lengths, number), True
+            yield response
 
 
-def _detail(details: Any, index: int) -> tuple[int, Record, int]:
-    """The item, its details and the repeat. Repeats follow each other as whole copies of the data set."""
-    if isinstance(details, list) and details:
-        repeat, item = divmod(index, len(details))
-        return item, details[item], repeat
-    return index, dig(details, str(index)) or {}, 0
+def _scored(details: Any, index: int) -> tuple[int, Any, bool | float | None]:
+    """The item, its gold and its grade. Repeats follow each other as whole copies of the data set."""
+    if isinstance(details, list):
+        repeat, index = divmod(index, len(details))
+        detail = details[index]
+    else:
+        repeat, detail = 0, details.get(str(index)) or {}
+    target, grade = (_of_repeat(first_of(detail, names), repeat) for names in (_GOLD, _GRADE))
+    return index, target, score(grade)
 
 
 def _of_repeat(value: Any, repeat: int) -> Any:
@@ -107,7 +111,7 @@ def _is_results(record: Record) -> bool:
 
 
 FORMATS = (
-    Format("OpenCompass predictions", _matches, _read),
+    Format("OpenCompass predictions", _matches, lambda log: on_unit_scale(_read(log), log)),
     side_file(
         "OpenCompass's scores",
         _is_results,

@@ -30,16 +30,16 @@ def _read(log: Log) -> Iterator[Response]:
         if isinstance(provider, dict) and "id" in provider
     }
     columns: dict[str, set[int]] = defaultdict(set)  # one for each prompt that a provider was given
-    items: dict[str, Any] = {}  # with --repeat, one test has several indices
+    items: dict[str, list[int]] = defaultdict(list)  # with --repeat, one test has several indices
     for row in rows:
         columns[_name(row["provider"])].add(row["promptIdx"])
-        test = _test(row)
-        items[test] = min(row["testIdx"], items.get(test, row["testIdx"]))
+        items[_test(row)].append(row["testIdx"])
+    first_indices = {test: str(min(indices)) for test, indices in items.items()}
     uncounted = 0
     for log.line, row in enumerate(rows, 1):  # noqa: B020
         name = _name(row["provider"])
         response = _response(row)
-        response.item, response.max_tokens = str(items[_test(row)]), caps.get(name)
+        response.item, response.max_tokens = first_indices[_test(row)], caps.get(name)
         if len(columns[name]) > 1:
             response.run = f"{name}, prompt {sorted(columns[name]).index(row['promptIdx']) + 1}"
         uncounted += response.tokens is None and bool(dig(row, "response", "cached"))

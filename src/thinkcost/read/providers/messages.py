@@ -18,6 +18,8 @@ _SUMMARISERS = re.compile(r"(?:^|[/:.])(?:gemini-|claude-(?!3)|gpt-[5-9]|o[134](
 
 def prompt_text(messages: Any) -> str | None:
     """A conversation as one text, without the reply that it may end in."""
+    if isinstance(messages, str):
+        return messages or None
     if isinstance(messages, list):
         end = len(messages)
         while end and _is_reply(messages[end - 1]):

@@ -9,7 +9,7 @@ from thinkcost.read.providers.usage import generated, shared
 from thinkcost.read.response import Response, dig
 
 KEYS = ("attributes", "gen_ai.usage.output_tokens")
-_SPAN_KEYS = {"spanContext", "spanId", "span_id", "startTimeUnixNano", "parent_id", "parentSpanId"}
+_SPAN_KEYS = {"spanContext", "spanId", "span_id", "startTimeUnixNano"}
 _CALLS = ("chat", "text_completion", "generate_content")
 _FAILED = (2, "ERROR", "STATUS_CODE_ERROR")
 
@@ -36,7 +36,7 @@ _TEXT = ("gen_ai.completion.0.content", "ai.response.text", "ai.response.object"
 
 def parse(span: Record) -> list[Response] | None:
     values = span.get("attributes", span)
-    is_span = not _SPAN_KEYS.isdisjoint(span)
+    is_span = not _SPAN_KEYS.isdisjoint(span) or ("context" in span and "parent_id" in span)
     if is_span and isinstance(values, list):
         values = {entry["key"]: _otlp_value(entry.get("value") or {}) for entry in values}
     if not isinstance(values, dict):

@@ -1,0 +1,577 @@
+import copy
+import json
+import random
+
+import polars as pl
+import pytest
+
+import thinkcost
+from thinkcost.errors import InputError, NotALog
+from thinkcost.read.files import open_log
+from thinkcost.read.harnesses import FORMATS
+
+TIME = "2026-01-02T03-04-05.678"
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".parquet":
+        pl.DataFrame(content).write_parquet(path)
+    elif path.suffix == ".jsonl":
+        path.write_text("".join(json.dumps(row) + "\n" for row in content))
+    else:
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+    return path
+
+
+def files_in(path):
+    return (
+        [path]
+        if path.is_file()
+        else sorted(
+            each for each in path.rglob("*.*") if each.is_file() and each.suffix not in (".yaml", ".py")
+        )
+    )
+
+
+def read(path, notes=None):
+    """Every file must be one that a reader knows."""
+    responses = []
+    for file in files_in(path):
+        log = open_log(file, ([] if notes is None else notes).append)
+        (harness,) = (each for each in FORMATS if each.matches(log.first))
+        responses += harness.read(log)
+    return responses
+
+
+def fields(responses, names):
+    rows = [tuple(getattr(response, name) for name in names.split()) for response in responses]
+    return rows if " " in names else [value for (value,) in rows]
+
+
+def expectations(data):
+    for expected in json.loads((data / "harness" / "expected.json").read_text()):
+        yield (
+            data / "harness" / expected["path"],
+            {key: value for key, value in expected.items() if value is not None},
+        )
+
+
+def test_every_real_log_gives_its_expected_totals(data):
+    for path, expected in expectations(data):
+        responses = read(path)
+        totals = {
+            "responses": len(responses),
+            "correct": sum(each.correct == 1 for each in responses),
+            "tokens": sum(each.tokens or 0 for each in responses),
+            "truncated": sum(each.finish_reason in ("length", "max_tokens") for each in responses),
+        }
+        assert expected | {key: totals[key] for key in totals if key in expected} == expected
+        assert "correct" in expected or all(each.correct is None for each in responses), path
+
+
+def test_every_real_log_loads_with_its_expected_totals(data):
+    for path, expected in expectations(data):
+        if not expected["responses"]:
+            with pytest.raises(InputError, match="no samples"):
+                thinkcost.load(path)
+            continue
+        table = thinkcost.load(path)
+        totals = {
+            "responses": len(table),
+            "correct": table["correct"].sum(),
+            "tokens": table["tokens"].sum(),
+            "truncated": (table["outcome"] == "cut").sum(),
+        }
+        assert expected | {key: totals[key] for key in totals if key in expected} == expected
+
+
+def test_details_of_real_logs(data):
+    logs = data / "harness"
+    critique = read(logs / "inspect" / "gemini-self-critique")
+    assert sum(fields(critique, "tokens")) == 44_144 + 225_821
+    assert sum(fields(critique, "last_call_tokens")) == 17_289 + 11_446
+    assert set(fields(critique, "gold")) == {None}
+    assert fields(read(logs / "inspect" / "truncated"), "max_tokens answer") == [(16, "")]
+    assert fields(read(logs / "inspect" / "error"), "finish_reason") == ["error"] * 2
+    assert all(fields(read(logs / "inspect" / "reasoning"), "reasoning_hidden"))
+    math500 = read(logs / "evalscope" / "math500")
+    assert set(fields(math500, "run task")) == {
+        (f"deepseek-reasoner-v3.2{end}", "math_500") for end in ("", "-special")
+    }
+    assert len(set(fields(math500, "item"))) == 299
+    aime = read(logs / "lighteval" / "aime24")
+    assert sum(each.input_tokens + each.tokens == 2049 for each in aime) == 980
+    assert (len(set(fields(aime, "item"))), set(fields(aime, "max_tokens"))) == (30, {2048})
+    assert {letter for (letter,) in fields(read(logs / "helm" / "mmlu"), "gold")} <= set("ABCD")
+    assert set(fields(read(logs / "opencompass"), "gold")) == {None}
+    assert set(fields(read(logs / "nemo-skills" / "math-3-seeds"), "run")) == {"math-3-seeds"}
+    assert fields(read(logs / "promptfoo"), "tokens").count(None) == 350
+    batch = dict(fields(read(logs / "openai-batch"), "item prompt"))
+    assert batch["request-1"].endswith("What is 2+2?")
+
+
+def test_qwen_math_studies(data):
+    assert sum(fields(read(data / "studies" / "math500-graded"), "correct")) == 402
+    items = fields(read(data / "studies" / "sky-t1"), "item")
+    assert (len(items), len(set(items))) == (270, 30 + 40)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "evalscope/gsm8k/reviews/*/*",
+        "evalscope/gsm8k/reports/*/*",
+        "lm-eval/math-perturbed/results*",
+        "helm/mmlu/per_instance_stats.json",
+        "lighteval/new-layout/results/*/*/*",
+        "openai-batch/groq/batch_input.jsonl",
+    ],
+)
+def test_a_lone_side_file_says_what_to_point_at(data, tmp_path, pattern):
+    source = next((data / "harness").glob(pattern))
+    (tmp_path / source.name).write_bytes(source.read_bytes())
+    with pytest.raises(NotALog, match="Point thinkcost at"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "evalscope/gsm8k/predictions/*/*",
+        "lm-eval/math-perturbed/samples*",
+        "helm/mmlu/scenario_state.json",
+        "lighteval/new-layout/details/*/*/*/*",
+        "opencompass/*/predictions/*/*",
+        "openai-batch/groq/batch_output.jsonl",
+    ],
+)
+def test_a_log_reads_away_from_its_side_files(data, tmp_path, pattern):
+    source = next((data / "harness").glob(pattern))
+    (tmp_path / "log").write_bytes(source.read_bytes())
+    assert fields(read(tmp_path / "log"), "answer tokens") == fields(read(source), "answer tokens")
+    assert len(thinkcost.load(list(open_log(source, print).records()))) == len(read(source))
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {
+            "model": "m",
+            "generation": "4",
+            "expected_answer": "4",
+            "predicted_answer": "4",
+            "is_correct": True,
+        },
+        {"step": 1, "input": "2+2?", "output": "4", "score": 1, "tokens": 3},
+        {"index": 1, "model_output": "4"},
+        {"eval": "gsm8k", "results": [{"tokens": 3}], "details": "none"},
+        {"custom_id": "a", "response": "4"},
+        {"input": "2+2?", "references": ["4"], "split": "test", "output": "4"},
+    ],
+)
+def test_a_users_row_is_not_claimed(row):
+    assert [each.name for each in FORMATS if each.matches(row)] == []
+
+
+# Inspect
+
+
+@pytest.mark.parametrize("log_format", ["eval", "json"])
+def test_a_log_of_the_installed_inspect_reads_back(tmp_path, monkeypatch, log_format):
+    for name in "XDG_DATA_HOME", "XDG_CACHE_HOME":
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    import inspect_ai
+    from inspect_ai.dataset import Sample
+    from inspect_ai.model import ModelOutput, ModelUsage, get_model
+    from inspect_ai.scorer import model_graded_fact
+    from inspect_ai.solver import generate
+
+    def mock(name, reply):
+        def respond(messages, *_):
+            output = ModelOutput.from_content(name, reply(messages[0].text))
+            tokens = len(messages[0].text) + len(messages)
+            output.usage = ModelUsage(input_tokens=5, output_tokens=tokens, total_tokens=5 + tokens)
+            return output
+
+        return get_model(f"mockllm/{name}", custom_outputs=respond)
+
+    grader = mock("grader", lambda asked: "GRADE: C" if "surely right" in asked else "GRADE: I")
+    model = mock("model", lambda asked: "surely right" if len(asked) % 3 else "no idea")
+    samples = [Sample(input="?" * 100 * size, target="yes") for size in range(1, 5)]
+    task = inspect_ai.Task(samples, solver=[generate(), generate()], scorer=model_graded_fact(model=grader))
+    (log,) = inspect_ai.eval(
+        task, model, epochs=2, log_dir=str(tmp_path / "logs"), log_format=log_format, display="none"
+    )
+    table = thinkcost.load(tmp_path / "logs")
+    assert (len(table), table["item"].n_unique()) == (8, 4)
+    assert table["correct"].mean() == log.results.scores[0].metrics["accuracy"].value == 0.75
+    assert table["tokens"].sum() == log.stats.model_usage["mockllm/model"].output_tokens
+    assert table["input_tokens"].sum() == log.stats.model_usage["mockllm/model"].input_tokens
+    assert {len(prompt) for prompt in fields(read(tmp_path / "logs"), "prompt")} == {100, 200, 300, 400}
+
+
+def output(tokens, reason="stop", text="4"):
+    return {
+        "choices": [{"message": {"content": text}, "stop_reason": reason}],
+        "usage": {"output_tokens": tokens},
+    }
+
+
+def call(tokens, reason="stop", **more):
+    return {"event": "model", "model": "m", "output": output(tokens, reason)} | more
+
+
+def inspect_log(folder, *samples):
+    samples = [{"id": 1, "input": "2+2?", "target": "4", "output": output(7)} | each for each in samples]
+    header = {"eval": {"task": "t", "model": "m"}, "plan": {"config": {"max_tokens": 99}}}
+    return write(folder / "log.json", header | {"samples": samples})
+
+
+def test_inspect_adds_up_only_the_calls_of_the_model_under_test(tmp_path):
+    events = [
+        call(100, "max_tokens"),
+        call(1000, error="rate limit"),
+        call(1000, model="critic"),
+        {"event": "subtask", "events": [call(20)]},
+        {"event": "span_begin", "id": "a", "type": "scorer"},
+        {"event": "span_begin", "id": "b", "parent_id": "a"},
+        call(1000, span_id="b"),
+        call(7, config={"max_tokens": 50}),
+        {"event": "step", "type": "scorer", "action": "begin"},
+        call(1000),
+        {"event": "step", "type": "scorer", "action": "end"},
+    ]
+    responses = read(inspect_log(tmp_path, {"events": events}))
+    assert fields(responses, "tokens last_call_tokens earlier_cuts finish_reason max_tokens") == [
+        (127, 7, 1, "stop", 50)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("values", "grades"),
+    [
+        (["C", "P", "I", "N"], [1, 0.5, 0, 0]),
+        ([True, "0.25", {"f1": 0.5, "accuracy": 1}, "great"], [1, 0.25, 1, None]),
+        ([1, 0, 7, 1], [None] * 4),
+    ],
+)
+def test_inspect_scores(tmp_path, values, grades):
+    samples = [
+        {"id": n, "scores": {"a": {"value": value}, "b": {"value": "C"}}} for n, value in enumerate(values)
+    ]
+    responses = read(inspect_log(tmp_path, *samples))
+    assert fields(responses, "item correct") == [(f"t/{n}", grade) for n, grade in enumerate(grades)]
+    assert set(fields(responses, "gold")) == {"4" if any(grades) else None}
+
+
+def test_inspect_limits_and_attachments(tmp_path):
+    attached = {"input": [{"role": "user", "content": [{"type": "text", "text": "attachment://k"}]}]}
+    samples = (
+        {"limit": {"type": "token"}},
+        {"limit": {"type": "message"}, "attachments": {"k": "3+3?"}} | attached,
+    )
+    notes = []
+    responses = read(inspect_log(tmp_path, *samples), notes)
+    assert fields(responses, "finish_reason max_tokens prompt") == [
+        ("length", None, "2+2?"),
+        ("stop", 99, "3+3?"),
+    ]
+    assert "message limit ended 1 of 2" in notes[1]
+
+
+# The others
+
+
+def test_evalscope_repeats_and_cap(tmp_path):
+    def review(index):
+        scored = {"value": {"f1": 0.5, "em": index}, "main_score_name": "em"}
+        return {"index": index, "target": "4", "sample_score": {"score": scored, "group_id": 0}}
+
+    for day in "monday", "tuesday":
+        rows = [{"index": index, "model": "m", "model_output": output(7, "unknown")} for index in (0, 1)]
+        write(tmp_path / day / "predictions/short/a_b_c.jsonl", rows)
+        write(tmp_path / day / "reviews/short/a_b_c.jsonl", [review(1), review(0)])
+        write(
+            tmp_path / day / "configs/c.yaml",
+            "kind: !!python/name:a.b ''\ngeneration_config:\n  max_tokens: 64",
+        )
+    assert fields(read(tmp_path), "run item correct max_tokens finish_reason") == [
+        (f"{day}/short", "a_b_c/0", grade, 64, None) for day in ("monday", "tuesday") for grade in (0, 1)
+    ]
+
+
+def lm_eval_row(doc_id, grade, texts=("4",), **more):
+    arguments = {"gen_args_0": {"arg_0": "2+2?", "arg_1": {"max_new_tokens": 64}}}
+    row = {"doc_id": doc_id, "doc": {}, "target": "2 and 2\n#### 4", "arguments": arguments, "resps": [texts]}
+    return row | {"filtered_resps": ["4"], "exact_match": grade} | more
+
+
+@pytest.mark.parametrize(
+    ("filters", "grade", "kept"),
+    [
+        (("strict-match", "flexible-extract"), 1, "flexible-extract"),
+        (("strict-match", "b"), 0, "strict-match"),
+        ((None, None), 0, "number 1"),
+    ],
+)
+def test_lm_eval_keeps_one_filter(tmp_path, filters, grade, kept):
+    rows = [
+        lm_eval_row(doc, n, **{"filter": name} if name else {})
+        for n, name in enumerate(filters)
+        for doc in (0, 1)
+    ]
+    notes = []
+    responses = read(write(tmp_path / f"samples_gsm_8k_{TIME}.jsonl", rows), notes)
+    assert fields(responses, "item correct gold max_tokens") == [
+        (f"gsm_8k/{doc}", grade, "4", 64) for doc in (0, 1)
+    ]
+    assert notes[0].endswith(f"kept filter {kept}.")
+
+
+def test_lm_eval_pairs_results_by_time_and_knows_dropped_thinking(tmp_path):
+    for time, settings in (TIME, "pretrained=a,think_end_token=</think>"), (f"{TIME}9", {"model": "b"}):
+        write(
+            tmp_path / f"results_{time}.json",
+            {"results": {}, "configs": {}, "n-shot": {}, "config": {"model_args": settings}},
+        )
+        write(tmp_path / f"samples_t_{time}.jsonl", [lm_eval_row(0, 1), lm_eval_row(1, 0, ["<think>hm"])])
+    assert fields(read(tmp_path), "model reasoning_hidden") == [
+        ("a", True),
+        ("a", False),
+        ("b", False),
+        ("b", False),
+    ]
+
+
+def test_lm_eval_repeats_choices_and_chat_prompts(tmp_path):
+    arguments = [[[json.dumps([{"role": "user", "content": "Which?"}])], {}]]
+    row = lm_eval_row(0, 1, ["B", ""], target="1", doc={"choices": ["red", "blue"]}, arguments=arguments)
+    responses = read(write(tmp_path / "samples.jsonl", [row]))
+    assert fields(responses, "answer gold correct prompt") == [
+        ("B", "B", None, "Which?"),
+        ("", "B", None, "Which?"),
+    ]
+
+
+def test_helm_joins_perturbations_and_reads_chat_completions(tmp_path):
+    def state(result, **instance):
+        request = {"prompt": "2+2?", "max_tokens": 64}
+        return {
+            "instance": {"id": "a"} | instance,
+            "train_trial_index": 0,
+            "request": request,
+            "result": result,
+        }
+
+    def stats(mean, **more):
+        means = {"exact_match": 0, "math_equiv": mean, "num_completion_tokens": 0}
+        named = [{"name": {"name": name}, "mean": value} for name, value in means.items()]
+        return {"instance_id": "a", "train_trial_index": 0, "stats": named} | more
+
+    typos = {"perturbation": {"name": "typos"}}
+    reply = {"text": "4", "thinking": {"text": "hm"}, "tokens": [], "finish_reason": {"reason": "length"}}
+    result = {"success": True, "completions": [reply]}
+    states = [state(result), state(result, **typos), state({"success": False, "completions": []}, id="b")]
+    write(tmp_path / "scenario_state.json", {"adapter_spec": {"model": "m"}, "request_states": states})
+    write(tmp_path / "per_instance_stats.json", [stats(0, **typos), stats(1)])
+    assert fields(read(tmp_path), "correct trace tokens finish_reason") == [
+        (1, "hm", None, "length"),
+        (0, "hm", None, "length"),
+        (None, None, None, "error"),
+    ]
+
+
+def test_nemo_skills_reasoning_judgements_and_experiments(tmp_path):
+    common = {"num_generated_tokens": 9, "expected_answer": 0, "generation": ""}
+    rows = [
+        common | {"_full_generation": "hm</think>0", "judgement": "Judgement: No? No.\n**Judgement:** Yes"},
+        common
+        | {"_full_generation": "hm", "_generation_finished_thinking": False, "finish_reason": "incomplete"},
+    ]
+    for run in "base", "tuned":
+        write(tmp_path / run / "eval-results/aime/output-rs0.jsonl", rows)
+    responses = read(tmp_path)
+    assert fields(responses, "run") == ["base", "base", "tuned", "tuned"]
+    assert fields(responses[:2], "item trace answer gold correct finish_reason") == [
+        ("aime/1", None, "hm</think>0", "0", True, None),
+        ("aime/2", "hm", "", "0", None, "length"),
+    ]
+
+
+def test_lighteval_samples_and_padding(tmp_path):
+    def row(item, passed):
+        reply = {
+            "text": ["four", "!!!!"],
+            "reasonings": ["hm", None],
+            "output_tokens": [[5, 2, 2, 2], [9] * 4],
+        }
+        doc = {"id": item, "query": "2+2?", "choices": ["3", "4"], "gold_index": 1, "generation_size": 64}
+        return {"doc": doc, "model_response": reply, "metric": {"pass@k:k=2": 1.0, "pass@k:k=1&n=2": passed}}
+
+    rows = [row("a", 1.0), row("b", 0.5), row("c", 0.0)]
+    responses = read(write(tmp_path / f"details/org/m/{TIME}/details_t_{TIME}.parquet", rows))
+    assert fields(responses, "correct") == [1, 1, None, None, 0, 0]
+    assert fields(responses[:2], "model item gold trace tokens max_tokens") == [
+        ("org/m", "t/a", ["4"], "hm", 2, 64),
+        ("org/m", "t/a", ["4"], None, 4, 64),
+    ]
+
+
+def test_lighteval_cells_that_were_printed(tmp_path):
+    cells = {"predictions": ["4"], "gold": ["4"], "metrics": {"qem": 1}, "cont_tokens": [[7, 8]]}
+    row = {"full_prompt": "2+2?"} | {name: str(cell) for name, cell in cells.items()}
+    assert fields(read(write(tmp_path / "details.parquet", [row])), "answer gold correct tokens") == [
+        ("4", ["4"], 1, 2)
+    ]
+
+
+def predictions(*rows):
+    return {str(n): {"origin_prompt": [{"role": "HUMAN", "prompt": "?"}]} | row for n, row in enumerate(rows)}
+
+
+def test_opencompass_shards_and_repeats(tmp_path):
+    rows = {"prediction": "hm</think>4", "gold": 4}, {"prediction": "hm</think>1"}
+    for shard in 0, 1:
+        write(tmp_path / f"predictions/m/math_500_{shard}.json", predictions(*rows))
+    details = [
+        {"example_abbr": "a", "correct": [True, False]},
+        {"example_abbr": "b", "correct": [False, True]},
+    ]
+    write(tmp_path / "results/m/math_500.json", {"accuracy": 50, "details": details})
+    write(tmp_path / "configs/c.py", "raise SystemExit\nmodels = [dict(max_out_len=64)]")
+    assert fields(read(tmp_path), "item gold correct max_tokens prompt") == [
+        (f"math_500/{item}", gold, grade, 64, "?")
+        for item, gold, grade in [(0, "4", True), (1, "0", False), (0, "4", False), (1, "0", True)]
+    ]
+
+
+def test_opencompass_reasoning_with_no_answer(tmp_path):
+    rows = [{"prediction": text, "res_length": 3} for text in ("hm</think>4", "hm</think>5", "hm")]
+    write(tmp_path / "predictions/m/aime_2024.json", predictions(*rows))
+    details = {"type": "GEN", "0": {"origin_prediction": "", "references": "4", "correct": True}}
+    write(tmp_path / "results/m/aime_2024.json", {"details": details})
+    first, _, last = fields(read(tmp_path), "item trace answer gold correct tokens_estimated")
+    assert first == ("aime_2024/0", None, "hm</think>4", "4", True, True)
+    assert last == ("aime_2024/2", "hm", "", None, None, True)
+
+
+def test_promptfoo_prompts_repeats_and_failures(tmp_path):
+    def row(test, prompt, **more):
+        known = {"provider": {"id": "xai:grok-3", "label": "grok"}, "vars": {"a": 1}, "success": False}
+        return known | {"testIdx": test, "promptIdx": prompt, "gradingResult": {"reason": "no"}} | more
+
+    counts = {"completion": 5, "completionDetails": {"reasoning": 40}}
+    reply = {"output": {"sum": 4}, "finishReason": "length", "tokenUsage": counts}
+    rows = [
+        row(1, 0, response=reply, error="Expected 5", failureReason=1),
+        row(0, 1, error="HTTP 500", failureReason=2),
+        row(1, 1, response={"output": "4"}, success=True, gradingResult={"reason": "No assertions"}),
+    ]
+    expected = [
+        ("grok, prompt 1", "0", False, 45, "length"),
+        ("grok, prompt 2", "0", None, None, "error"),
+        ("grok, prompt 2", "0", None, None, None),
+    ]
+    for path in write(tmp_path / "a.jsonl", rows), write(tmp_path / "a.json", {"results": {"results": rows}}):
+        assert fields(read(path), "run item correct tokens finish_reason") == expected
+
+
+def test_each_batch_finds_its_own_input(tmp_path):
+    body = {"choices": [{"message": {"content": "4"}}]}
+    for cap in 10, 20:
+        request = {"messages": [{"role": "user", "content": "2+2?"}], "max_tokens": cap}
+        write(
+            tmp_path / f"input_{cap}.jsonl",
+            [{"custom_id": "a", "url": "/v1/chat/completions", "body": request}],
+        )
+        write(tmp_path / f"output_{cap}.jsonl", [{"custom_id": "a", "response": {"body": body}}])
+    assert fields(read(tmp_path), "item prompt max_tokens") == [("a", "2+2?", 10), ("a", "2+2?", 20)]
+
+
+@pytest.mark.parametrize(
+    ("extra", "expected"), [({}, [(None, None)] * 2), ({"acc": False}, [(False, "4")] * 2)]
+)
+def test_a_verl_reward_on_another_scale_is_no_grade(tmp_path, extra, expected):
+    rows = [
+        {"input": "2+2?", "output": "4", "gts": "4", "score": score, "step": 3} | extra for score in (1, -1)
+    ]
+    assert fields(read(write(tmp_path / "3.jsonl", rows)), "correct gold") == expected
+
+
+def test_trl_steps_are_runs_on_the_same_items(tmp_path):
+    for step in 1, 2:
+        row = {"step": step, "prompt": "2+2?", "completion": "4", "format_reward": 1.0, "advantage": 1.0}
+        write(
+            tmp_path / f"grpo/completions/completions_{step}.parquet", [row | {"accuracy_reward": step - 1.0}]
+        )
+    table = thinkcost.load(tmp_path)
+    assert table["run", "correct"].rows() == [("grpo step 1", False), ("grpo step 2", True)]
+    assert table["item"].n_unique() == table["item"].count() - 1 == 1
+
+
+def test_otlp_counts_a_call_once_however_many_spans_wrap_it(tmp_path):
+    used = [{"key": "gen_ai.usage.output_tokens", "value": {"intValue": "9"}}]
+    spans = [
+        {"spanId": "a", "attributes": used},
+        {"spanId": "b", "parentSpanId": "a", "attributes": used},
+        {"spanId": "c", "parentSpanId": "b"},
+    ]
+    notes = []
+    responses = read(
+        write(tmp_path / "t.json", {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}), notes
+    )
+    assert [(each.record["spanId"], each.tokens) for each in responses] == [("b", 9)]
+    assert "2 of 3 spans" in notes[0]
+
+
+# Damaged records
+
+
+def shortened(value):
+    if isinstance(value, dict):
+        return {key: shortened(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [shortened(inner) for inner in value[:3]]
+    return value[:40] if isinstance(value, str) else value
+
+
+def damage(value, chance):
+    """Drop one key or swap one value, at a random depth."""
+    key = chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    if isinstance(value[key], dict | list) and value[key] and chance.random() < 0.75:
+        damage(value[key], chance)
+    elif chance.random() < 0.25:
+        del value[key]
+    else:
+        value[key] = chance.choice([None, True, -1, 0.5, 10**30, "", "x", [], [None], [[1]], {}, {"a": {}}])
+
+
+def damaged_logs(data, rounds):
+    chance = random.Random(0)
+    logs = [*sorted((data / "providers").glob("*.jsonl")), data / "studies/sky-t1/correct-14b-amc23.jsonl.gz"]
+    logs += [
+        next(file for file in files_in(path) if read(file))
+        for path, each in expectations(data)
+        if each["responses"]
+    ]
+    for log in logs:
+        first = next(open_log(log, print).chunks)
+        records = shortened(first._replace(rows=first.rows[:3]).records())
+        if log.suffix == ".eval":
+            records = shortened(list(open_log(log, print).records()))
+        for _ in range(rounds):
+            rows = copy.deepcopy(records)
+            for _ in range(3):
+                damage(chance.choice(rows) or [0], chance)
+            yield rows
+
+
+def test_damaged_records_give_a_table_or_a_clear_error(data, tmp_path):
+    results = []
+    for rows in damaged_logs(data, rounds=3):
+        try:
+            results.append(len(thinkcost.load(write(tmp_path / "log.jsonl", rows))))
+        except InputError:
+            results.append(None)
+    assert 0 < results.count(None) < len(results) / 2
