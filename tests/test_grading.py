@@ -58,6 +58,12 @@ CORRECT = [
     ("Answer: 025", "25.0"),
     ("Answer: −7", "-7"),
     ("Answer: seven", "7"),
+    ("The answer is 5!", "5"),
+    ("Answer: 20°C", "20"),
+    ("Answer: 0.30000000000000004", "0.3"),
+    (r"\boxed{0.\overline{6}}", "2/3"),
+    ("\\boxed{42}\nHowever, it is wise to check.", "42"),
+    ("<answer>We add 3 and 4.\nThe total is 7.</answer>", "7"),
     ("Answer: 12 square meters", "12"),
     (r"\boxed{12 \text{ cm}^2}", "12"),
     ("Answer: 12 meters", "12 m"),
@@ -144,6 +150,9 @@ WRONG = [
     (r"\boxed{41} or \boxed{42}", "42"),
     (r"\boxed{\text{no solution}}", "42"),
     (r"\boxed{5x}", "5"),
+    (r"\boxed{2 ab}", "2"),
+    ("Answer: 3 2 1", "1 2 3"),
+    ("Answer: 0.333334", "0.333333"),
     (r"\boxed{5\pi}", "5"),
     ("Answer: 5 pi", "5"),
     (r"\boxed{\frac{2}{3}}", r"\frac{3}{2}"),
@@ -420,7 +429,8 @@ def test_random_scraps_always_get_a_grade(without_math):
 
 
 @pytest.mark.parametrize(
-    "unit", ["a", "1", " ", "{", "(", "$", "1,", "x=", "<answer>", r"\boxed{", r"\boxed{1},"]
+    "unit",
+    ["a", "1", " ", "{", "(", "$", "1,", "x=", "answer is ", "\n", "<answer>", r"\boxed{", r"\boxed{1},"],
 )
 def test_a_huge_repetitive_text_is_no_answer_and_no_hang(without_math, unit):
     huge = unit * (5_000_000 // len(unit))

@@ -39,7 +39,8 @@ _STARTS_OPEN = rf"^\s*(?:(?:{_FRAME}|<s>)\s*)?(?:{_OPEN})"
 # Unicode classes such as \w or \b would make this search a hundred times slower.
 _MENTION = (
     rf"[ `\"'(](?:(?:{_OPEN})[^\n<]{{0,40}}(?:{_CLOSE})"
-    rf"|(?:{_CLOSE})(?:[`\"'.,;:)]{{1,2}}(?:\s|$)| (?:tags?|tokens?|markers?|blocks?|and|or|to|is|are)[ .,:;)]))"
+    rf"|(?:{_CLOSE})(?:[`\"'.,;:)]{{1,2}}(?:\s|$)"
+    r"| (?:tags?|tokens?|markers?|blocks?|and|or|to|is|are)[ .,:;)]))"
 )
 _LEFT, _RIGHT = "\ufdd0", "\ufdd1"  # Unicode keeps these two out of text, for uses like this
 

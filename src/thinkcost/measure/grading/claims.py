@@ -28,12 +28,13 @@ _TAG_END = re.compile(
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _JOINED_BOX = re.compile(r"\}(?:[\s$,]|\\[ ,()]|\\quad|\\text\{|\}|and|or|[a-z] ?=){1,20}\\boxed ?$")
 _STATEMENT = re.compile(r"[\s:：*]*(\\\[.*?\\\]|\$\$.*?\$\$|(?:(?!</)[^\n])*)", re.DOTALL)
-_SENTENCE_END = re.compile(r"(?<!Dr|Mr|St)(?<!Mrs)\.[*\"]*(?:\s|$)|(?<=[a-z])!|[?。]")
+_SENTENCE_END = re.compile(r"(?<!Dr|Mr|St)(?<!Mrs)\.[*\"]*(?:\s|$)|(?<=[a-z\d])!(?=$| [A-Z])|[?。]")
 _INITIAL = re.compile(r"\b[A-Z]\.(?: (?!Wait|No\b|But|Actually)[^\s.]{1,30}\.?){1,4}$")
 _REVISION = re.compile(
     r"(?:^|[.,!]|\bbut|\bno|\bis|'s)[\s*]{0,4}\b(?:wait|actually|correction|oops)\b"
     r"|\b(?:my mistake|I made an? (?:mistake|error)|I was wrong|on second thought|scratch that"
     r"|(?:but|however)\b[^\n]{0,80}?\b(?:it is|it's|statement is|I choose|I pick|go with)"
+    r"(?= [*$(\\]*(?:-?\d|(?-i:[A-J])\b|true|false|option))"
     r"|(?:that|this|which)(?: is|'s| was) (?:wrong|incorrect|not right))\b",
     re.IGNORECASE | re.MULTILINE,
 )

@@ -10,7 +10,7 @@ _NAMED = re.compile(
     r"(\\?[A-Za-z]+(?:_\{?\w+\}?)?(?:\([\w, ]+\))?|\([a-z, ]+\)) ?(?:=|\\in\b|\\approx) ?(.+)"
 )
 _IN_BASE = re.compile(r"([0-9A-F.]+)_\{?(\d+)\}?")
-_LONG_DECIMAL = re.compile(r"-?[0-9]*\.(0*[1-9][0-9]{5,})")
+_LONG_DECIMAL = re.compile(r"-?[0-9]*\.(0*[1-9][0-9]{5,11})[0-9]*")
 _PUNCTUATION = re.compile(r"[(\[{]|[)\]}]|,|&|\\cup|\\cr")
 
 
@@ -49,12 +49,14 @@ def _same_value(given: str, gold: str) -> bool | None:
         shares = [f"({side[:-1]})/100" if side.endswith("%") else side for side in (given, gold)]
         return _same_value(given.rstrip("%"), gold.rstrip("%")) or _same_value(*shares)
     given, gold = ungrouped(given.rstrip("% ")), ungrouped(gold.rstrip("% "))
+    if any(re.fullmatch(r"[\d.]+(?: [\d.]+)+", side) for side in (given, gold)):
+        return given == gold  # a sequence, which math-verify would add up
     left, right = evaluate(given), evaluate(gold)
     if left is None or right is None:
         return _squeezed(given) == _squeezed(gold) or None
-    # Six significant decimals stand for the number that they round.
+    # Six or more significant decimals stand for any number within their last place.
     places = [len(decimal[1]) for decimal in map(_LONG_DECIMAL.fullmatch, (given, gold)) if decimal]
-    return equal(left, right, within=10 ** -min(places) / 2 if places else 0)
+    return equal(left, right, within=0.99 * 10 ** -min(places) if places else 0)
 
 
 def _named(formula: str) -> tuple[str, str]:

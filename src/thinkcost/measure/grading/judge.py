@@ -99,7 +99,7 @@ def _stated(statement: str, gold: Gold, algebra: Algebra) -> Grade | None:
     for formula in (labelled[1] if labelled else text, readings.main_clause(statement)):
         if readings.is_formula(formula) and not re.search(r"\d \([^,]*\)$", formula):
             return _formula(formula, gold.text, algebra)
-    return _sentence(statement, gold, algebra)
+    return _sentence(conclusion(statement), gold, algebra)
 
 
 def _concluded(reply: str, gold: Gold, algebra: Algebra) -> Grade | None:

@@ -19,7 +19,8 @@ _SYMBOLS = str.maketrans(
         "≥": r"\ge ",
     }
     | {"½": " 1/2", "¼": " 1/4", "¾": " 3/4", "√": r"\sqrt "}
-    | dict.fromkeys("°€£¥`")
+    | dict.fromkeys("€£¥`")
+    | {"°": " "}
 )
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -37,7 +38,7 @@ _DECORATION: Rewrites = [
         ),
         "",
     ),
-    (re.compile(r"\^ ?(?:\\circ|\{\\circ\})|\\degree"), ""),
+    (re.compile(r"\^ ?(?:\\circ|\{\\circ\})|\\degree"), " "),
     (
         re.compile(r"\\(?:text(?:bf|it|rm|tt|normal)?|math(?:rm|bf|it)|mbox|operatorname) ?\{([^{}]*)\}"),
         r" \1",
@@ -50,6 +51,7 @@ _MATHEMATICS: Rewrites = [
     (re.compile(r"^(?:approximately|about|roughly|exactly|equal to|USD|\\approx|=) ?", re.IGNORECASE), ""),
     (re.compile(r" ?\\(?:cdot|times)(?![a-z]) ?|(?<=\d) (?:x|times) (?=\d)"), "*"),
     (re.compile(r"\\div"), "/"),
+    (re.compile(r"(\.\d*)\\overline\{(\d{1,12})\}"), lambda decimal: decimal[1] + decimal[2] * 15),
     (re.compile(r"^(?:negative|minus) "), "-"),
     (re.compile(r"\\([lg]e)q(?:slant)?"), r"\\\1"),
     (re.compile(r"(?<![\\a-z])(sqrt|pi)(?![a-z])"), r"\\\1"),
@@ -69,7 +71,8 @@ FUNCTIONS = "sin|cos|tan|cot|sec|csc|log|ln|exp"
 # A word of prose, as against a command or a product of variables.
 WORD = re.compile(rf"(?<![^\s(\"'])(?!(?:{FUNCTIONS})\b)[A-Za-z]{{3,}}(?![^\s.,:;!?)\"'-])|[^\W\x00-\u03ff]")
 _NOT_UNITS = f"is|was|not|less|more|fewer|than|plus|minus|times|over|squared|cubed|factorial|{FUNCTIONS}"
-_UNIT_WORD = rf"(?!(?:{_NOT_UNITS})\b)(?:[^\W\d_]{{2,}}|[mgshlLJNVWKCFAM]\b)(?:\^\{{?-?\d\}}?)?"
+_SYMBOLS_OF_UNITS = "[kmcnμ]?[mgslLJNVWA]|[hKCFM]|in|ft|yd|mi|sq|lb|oz|hr|Hz|Pa|eV|[KMG]B"  # "2 xy" has none
+_UNIT_WORD = rf"(?!(?:{_NOT_UNITS})\b)(?:[^\W\d_]{{3,}}|(?:{_SYMBOLS_OF_UNITS})\b)(?:\^\{{?-?\d\}}?)?"
 _UNIT = re.compile(
     rf"(?<=[\d}})%]) ?((?<= ){_UNIT_WORD}(?:[ /*]{{1,3}}{_UNIT_WORD}){{0,3}}"
     r"|(?:[ck]m|mm|[km]g|m[lL]|mph|ft|lbs?|(?<=\d)[mg])(?:\^\{?\d\}?)?|[^\W\x00-\u03ff]{1,4})$"
