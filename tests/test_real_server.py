@@ -89,9 +89,10 @@ def test_puzzles_at_two_caps_match_the_server_and_compare(url, tmp_path):
         own = [row for row in rows if row["run"] == reported["name"]]
         assert reported["total_tokens"] == sum(row["tokens"] for row in own)
         assert reported["outcomes"]["cut"] == sum(row["finish_reason"] == "length" for row in own)
-    result = json.loads(cli("compare", low, high, "--baseline", "low", "--format", "json").stdout)
+    gate = ["--baseline", "low", "--max-token-increase", 0.1]
+    result = json.loads(cli("compare", low, high, *gate, "--format", "json", code=1).stdout)
     (comparison,) = result["comparisons"]
-    assert (comparison["name"], comparison["paired_items"]) == ("high", 6)
+    assert (comparison["name"], comparison["paired_items"], comparison["gate"]) == ("high", 6, "fail")
     assert comparison["token_ratio"]["value"] == pytest.approx(sum(row["tokens"] for row in rows[6:]) / 24)
     print([(row["run"], row["tokens"], row["finish_reason"]) for row in rows], comparison["verdict"])
 
