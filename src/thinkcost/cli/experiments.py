@@ -135,7 +135,7 @@ def _run(args: argparse.Namespace) -> int:
 
 def _pairs(texts: list[str], usage: str) -> dict[str, str]:
     parts = [text.partition("=") for text in texts]
-    if not all(key and equals for key, equals, _ in parts):
+    if not all(key and equals for key, equals, _ in parts):  # the text is not repeated, as it may hold a key
         raise InputError(f"write each {usage} with a name, then '=', then its value")
     return {key: value for key, _, value in parts}
 
