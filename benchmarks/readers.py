@@ -44,7 +44,32 @@ SAMPLES = {
     "OpenCompass": "harness/opencompass/subjective",
     "promptfoo": "harness/promptfoo/multiplication",
     "Qwen2.5-Math": "studies/sky-t1/correct-14b-amc23.jsonl.gz",
+    "OTLP (simulated)": "otlp.jsonl",
+    "verl (simulated)": "verl.jsonl",
+    "TRL (simulated)": "trl.parquet",
 }
+
+
+def simulate(data, folder):
+    """Formats with no public sample, laid out around real spans and replies."""
+    spans, replies = (
+        list(open_log(data / sample, print).records())
+        for sample in (SAMPLES["OpenTelemetry"], SAMPLES["NeMo-Skills"] + "/output-rs0.jsonl")
+    )
+    kinds = {int: "intValue", float: "doubleValue"}
+    for span in spans:
+        span["attributes"] = [
+            {"key": key, "value": {kinds.get(type(value), "stringValue"): value}}
+            for key, value in span["attributes"].items()
+        ]
+    (folder / "otlp.jsonl").write_text(json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}))
+    rollouts = pl.DataFrame(replies).select(
+        input="problem", output="generation", gts="expected_answer", score=1.0 * pl.col("is_correct"), step=1
+    )
+    rollouts.write_ndjson(folder / "verl.jsonl")
+    rollouts.select(
+        "step", prompt="input", completion="output", accuracy_reward="score", advantage=0.0
+    ).write_parquet(folder / "trl.parquet")
 
 
 def enlarge(source, target, times):
@@ -136,8 +161,9 @@ def main():
     for name, sample in SAMPLES.items():
         if options.only not in name:
             continue
-        source = options.data / sample
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as simulated:
+            simulate(options.data, Path(simulated))
+            source = (Path(simulated) if "simulated" in name else options.data) / sample
             for file in filter(Path.is_file, [source, *source.rglob("*")]):
                 enlarge(file, folder / file.relative_to(source.parent), options.times)
             files = sorted(

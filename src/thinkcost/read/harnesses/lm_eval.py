@@ -7,11 +7,12 @@ from glob import escape
 from string import ascii_uppercase
 from typing import Any
 
+from thinkcost.read.cells import unquoted
 from thinkcost.read.files import load_json
 from thinkcost.read.harnesses.layout import has, place, side_file
 from thinkcost.read.harnesses.scores import CORRECTNESS, gold, main_metric, on_unit_scale, score
 from thinkcost.read.log import Log, Record
-from thinkcost.read.providers.messages import prompt_text, unquoted
+from thinkcost.read.providers.messages import prompt_text
 from thinkcost.read.providers.traced import first_of
 from thinkcost.read.response import Format, Response, dig
 

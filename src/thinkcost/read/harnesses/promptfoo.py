@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
+from thinkcost.read.cells import unquoted
 from thinkcost.read.log import Log, Record
-from thinkcost.read.providers.messages import prompt_text, unquoted
+from thinkcost.read.providers.messages import prompt_text
 from thinkcost.read.providers.traced import first_of
 from thinkcost.read.providers.usage import counted, generated
 from thinkcost.read.response import Format, Response, dig

@@ -1,7 +1,8 @@
 """Langfuse observations, as its API, its exports or its SDK give them."""
 
+from thinkcost.read.cells import unquoted
 from thinkcost.read.log import Record
-from thinkcost.read.providers.messages import prompt_text, unquoted
+from thinkcost.read.providers.messages import prompt_text
 from thinkcost.read.providers.traced import finish_word, first_of, take_output
 from thinkcost.read.providers.usage import counted, generated
 from thinkcost.read.response import Response

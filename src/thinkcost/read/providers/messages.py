@@ -4,8 +4,6 @@ import re
 from functools import lru_cache
 from typing import Any
 
-import msgspec
-
 from thinkcost.read.log import Record
 from thinkcost.read.response import Response
 
@@ -42,16 +40,6 @@ def flat_text(value: Any) -> str:
             if value.get(key):
                 return flat_text(value[key])
     return ""
-
-
-def unquoted(value: Any) -> Any:
-    """Tracers keep structures as JSON in a string."""
-    if isinstance(value, str) and value.startswith(("{", "[")):
-        try:
-            return msgspec.json.decode(value)
-        except (ValueError, RecursionError):
-            pass
-    return value
 
 
 def take_message(response: Response, message: Record) -> None:

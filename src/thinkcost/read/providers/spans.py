@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from thinkcost.read.cells import unquoted
 from thinkcost.read.log import Record
-from thinkcost.read.providers.messages import prompt_text, unquoted
+from thinkcost.read.providers.messages import prompt_text
 from thinkcost.read.providers.traced import finish_word, first_of, take_output
 from thinkcost.read.providers.usage import generated, shared
 from thinkcost.read.response import Response, dig

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from thinkcost.read.cells import unquoted
 from thinkcost.read.providers.bodies import parse_wrapped
-from thinkcost.read.providers.messages import ended_in, take_message, unquoted
+from thinkcost.read.providers.messages import ended_in, take_message
 from thinkcost.read.response import Response
 
 _FINISH_WORDS = {"tool_call": "tool_calls", "unknown": None}
