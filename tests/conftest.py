@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import thinkcost
+from thinkcost.cli.main import main
+
 settings.register_profile("quick", deadline=None, derandomize=True, max_examples=60, database=None)
 settings.load_profile("quick")
 
@@ -25,3 +28,28 @@ def data(needs):
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
     needs(folder.is_dir(), "the real logs are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return Path(__file__).resolve().parents[1] / "examples"
+
+
+@pytest.fixture(scope="session")
+def lineage(data):
+    """The six lineage runs, measured once."""
+    return thinkcost.load(data / "studies/lineage")
+
+
+@pytest.fixture
+def cli(capfd):
+    """Run the command line in this process; gives the exit code, standard output and standard error."""
+
+    def call(*args):
+        try:
+            code = main([str(arg) for arg in args])
+        except SystemExit as usage:
+            code = usage.code
+        return code, *capfd.readouterr()
+
+    return call

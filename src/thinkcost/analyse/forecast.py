@@ -20,7 +20,7 @@ FURTHEST = 4  # times the length at which responses were cut
 _FEWEST_COMPLETED, _MOST_CUT = 10, 0.8
 _DRAWS = 4000
 # The rate and the correctness drift beyond the cap: spreads on the log and the log-odds scale.
-_RATE_DRIFT, _CORRECTNESS_DRIFT = 0.6, 0.7
+_RATE_DRIFT, _CORRECTNESS_DRIFT = 0.5, 0.4
 
 
 class AtCap(msgspec.Struct):
@@ -80,9 +80,9 @@ def _cannot_forecast(run: Run, cap: int, hopeful: Mask) -> str | None:
 def _recovered(run: Run, cap: int, hopeful: Mask, window: float) -> dict[str, tuple[float, ...]]:
     """For each figure, how far it moves between its bounds: the forecast, and its interval."""
     level, waiting = float(np.median(run.tokens[hopeful])), int(hopeful.sum())
-    start, completed = window * level, ~run.cut
-    finishes = int((completed & (run.tokens > start) & (run.tokens <= cap)).sum())
-    exposure = np.nansum((np.minimum(run.tokens, cap) - start).clip(0)[completed | ~run.looping])
+    completed = ~run.cut
+    finishes, exposure = _finishing(run, window * level, cap)
+    slowing = _slowing(_finishing(run, window * level / 2, window * level), (finishes, exposure))
     graded = completed & run.graded
     long = graded & (run.tokens > level / 2)
     usual = run.correct[graded].mean() if graded.any() else 0.5
@@ -90,7 +90,8 @@ def _recovered(run: Run, cap: int, hopeful: Mask, window: float) -> dict[str, tu
 
     random = np.random.default_rng(0)
     drift = np.exp(random.normal(0, _RATE_DRIFT * math.sqrt(max(math.log2(cap / level), 0.5)), _DRAWS))
-    rates = np.append(finishes, random.gamma(finishes + 0.5, size=_DRAWS) * drift) / exposure
+    drift *= slowing ** random.uniform(0, 1.25, _DRAWS)
+    rates = np.append(finishes * slowing, random.gamma(finishes + 0.5, size=_DRAWS) * drift) / exposure
     rooms = np.quantile(cap - run.tokens[hopeful], np.linspace(0.025, 0.975, 20))
     hazards = np.maximum(np.outer(rates, rooms), 1e-9)
     finishing = (1 - np.exp(-hazards)).mean(axis=1)
@@ -107,6 +108,20 @@ def _recovered(run: Run, cap: int, hopeful: Mask, window: float) -> dict[str, tu
         ),
         "mean_tokens": _around(used[0], used[1:] + scatter),
     }
+
+
+def _finishing(run: Run, start: float, stop: float) -> tuple[int, float]:
+    """How many responses finished between two lengths, and how many tokens were written there."""
+    finishes = ~run.cut & (run.tokens > start) & (run.tokens <= stop)
+    written = (np.minimum(run.tokens, stop) - start).clip(0)[~run.cut | ~run.looping]
+    return int(finishes.sum()), float(np.nansum(written))
+
+
+def _slowing(earlier: tuple[int, float], later: tuple[int, float]) -> float:
+    """A rate that falls towards the cap shows that stuck responses are piling up, so it goes on falling."""
+    pooled = max(earlier[0] + later[0], 1) / (earlier[1] + later[1])
+    before, after = ((finishes + 2) / (written + 2 / pooled) for finishes, written in (earlier, later))
+    return min(1.0, after / before)
 
 
 def _around(value: float, draws: Array) -> tuple[float, ...]:

@@ -138,11 +138,12 @@ def interval(
         return None
     if quantity.items < 3 or not math.isfinite(error):
         return Estimate(value, None, None)
-    reach = student(quantity.items - 1, alpha)
-    down = up = reach
+    degrees = _degrees(quantity) if skewed else quantity.items - 1
+    down = up = reach = student(degrees, alpha)
     if skewed and quantity.items >= _BOOTSTRAP_ITEMS.start and len(quantity.influence) in _BOOTSTRAP_ITEMS:
-        widening = reach / student(quantity.items - 1, 0.05)
-        down, up = (min(max(side * widening, reach / 2), reach * 3) for side in _bootstrap_reach(quantity))
+        widening = student(quantity.items - 1, alpha) / student(quantity.items - 1, 0.05)
+        # The bootstrap only widens: a sample with long tails can look skewed the wrong way.
+        down, up = (min(max(side * widening, reach), reach * 3) for side in _bootstrap_reach(quantity))
     return Estimate(value, max(least, value - down * error), min(most, value + up * error))
 
 
@@ -153,6 +154,12 @@ def ratio_interval(quantity: Quantity, alpha: float = 0.05) -> Estimate | None:
         return None if math.isnan(quantity.value) else Estimate(quantity.value, None, None)
     low, high = (quantity.value * math.exp(min(end - logged.value, 50)) for end in (logged.low, logged.high))
     return Estimate(quantity.value, low, high)
+
+
+def _degrees(quantity: Quantity) -> float:
+    """Where a few items hold most of the variance, the error is known only as well as those few tell it."""
+    squares = (quantity.influence / (quantity.error or 1.0)) ** 2
+    return min(quantity.items - 1, max(4, 1 / max(float(squares @ squares), 1e-12)))
 
 
 def _bootstrap_reach(quantity: Quantity) -> tuple[float, float]:
@@ -178,7 +185,7 @@ def _normal(alpha: float) -> float:
     return NormalDist().inv_cdf(1 - alpha / 2)
 
 
-def student(degrees: int, alpha: float) -> float:
+def student(degrees: float, alpha: float) -> float:
     """The two-sided quantile of Student's t, by Fisher's expansion."""
     z = _normal(alpha)
     terms = (

@@ -58,7 +58,7 @@ def _puzzle_options(parser: argparse.ArgumentParser) -> None:
 def _puzzles(args: argparse.Namespace) -> int:
     import msgspec
 
-    from thinkcost.render.output import write_whole
+    from thinkcost.output import write_whole
 
     tasks = puzzles.puzzles(
         args.count, args.seed, statements=args.statements, attributes=args.attributes, needles=args.needles

@@ -41,7 +41,7 @@ def degenerate(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
     if not found.wants_room:
         remedy += " More room would only make the loops longer."
     return Finding(
-        DEGENERATE, evidence, remedy, costliest(run, run.looping), "--guard --extra repetition_penalty=1.1"
+        DEGENERATE, evidence, remedy, costliest(run, run.looping), "--guard --extra frequency_penalty=0.3"
     )
 
 

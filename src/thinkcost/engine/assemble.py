@@ -39,7 +39,9 @@ def assemble(batches: list[pl.DataFrame], notes: list[str]) -> Measured:
         tables, notes = [*unseen, settled], notes + naming
     table = pl.concat(tables, how="diagonal_relaxed", rechunk=True).sort(EXTRA).drop(EXTRA)
     extras = [
-        column.rename(column.name.removeprefix(EXTRA)) for column in table.drop(*TABLE) if _is_short(column)
+        _typed(column).rename(column.name.removeprefix(EXTRA))
+        for column in table.drop(*TABLE)
+        if _is_short(column)
     ]
     return Measured(table.select(*TABLE).hstack(extras), list(dict.fromkeys(notes)))
 
@@ -47,6 +49,14 @@ def assemble(batches: list[pl.DataFrame], notes: list[str]) -> Measured:
 def _without_copies(stored: pl.DataFrame, fresh: pl.DataFrame) -> pl.DataFrame:
     same = [pl.col("file").str.extract(r"([^/\\]*)$"), *map(pl.col, ["row", "run", "item", "tokens"])]
     return stored.join(fresh, on=same, how="anti", nulls_equal=True)
+
+
+def _typed(column: pl.Series) -> pl.Series:
+    """Numbers that a CSV gave as text, where nothing is lost by it."""
+    for kind in (pl.Int64, pl.Float64) if column.dtype == pl.String else ():
+        if (numbers := column.cast(kind, strict=False)).cast(pl.String).equals(column):
+            return numbers
+    return column
 
 
 def _is_short(column: pl.Series) -> bool:

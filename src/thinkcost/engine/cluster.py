@@ -1,13 +1,17 @@
 """Running tasks on Ray."""
 
 import os
+import secrets
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from thinkcost.errors import InputError, require
+
+_QUIET = {"log_to_driver": False, "logging_level": "error"}
 
 
 def on_ray(function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[tuple[int, Any]]:
@@ -27,33 +31,36 @@ def on_ray(function: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[tup
 @contextmanager
 def cluster(workers: int | None = None) -> Iterator[Any]:
     """The caller's Ray, else the one at RAY_ADDRESS, else a private one on loopback."""
-    private = "RAY_ADDRESS" not in os.environ
-    with _environment(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0") if private else _environment():
-        ray = require("ray", "ray")
-    if ray.is_initialized():
+    ray = sys.modules.get("ray")
+    if ray and ray.is_initialized():
         yield ray
         return
-    quiet = {"log_to_driver": False, "logging_level": "error"}
-    with tempfile.TemporaryDirectory() as home:
-        if private:
-            # Unless it finds this file, a new Ray asks cloud metadata services where it is running.
-            Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-            workers_home = {"env_vars": {"HOME": str(Path.home())}}
-            with _environment(HOME=home, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"):
-                ray.init(
-                    "local", num_cpus=workers, include_dashboard=False, runtime_env=workers_home, **quiet
-                )
-        else:
-            try:
-                ray.init(**quiet)
-            except (ConnectionError, ValueError) as error:
-                raise InputError(
-                    f"RAY_ADDRESS: no cluster answers ({error}). Start one, or unset it."
-                ) from None
-        try:
-            yield ray
-        finally:
-            ray.shutdown()
+    with ExitStack() as stack:
+        ray = _join() if "RAY_ADDRESS" in os.environ else _start_private(stack, workers)
+        stack.callback(ray.shutdown)
+        yield ray
+
+
+def _join() -> Any:
+    ray = require("ray", "ray")
+    try:
+        ray.init(**_QUIET)
+    except (ConnectionError, ValueError) as error:
+        raise InputError(f"RAY_ADDRESS: no cluster answers ({error}). Start one, or unset it.") from None
+    return ray
+
+
+def _start_private(stack: ExitStack, workers: int | None) -> Any:
+    loopback_only = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    stack.enter_context(_environment(**loopback_only, RAY_AUTH_TOKEN=secrets.token_hex(32)))
+    ray = require("ray", "ray")
+    # Unless it finds this file in its home, a new Ray asks cloud metadata services where it is running.
+    home = stack.enter_context(tempfile.TemporaryDirectory())
+    Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+    workers_home = {"env_vars": {"HOME": str(Path.home())}}
+    with _environment(HOME=home):
+        ray.init("local", num_cpus=workers, include_dashboard=False, runtime_env=workers_home, **_QUIET)
+    return ray
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from thinkcost.errors import InputError, require
-from thinkcost.render.output import write_whole
+from thinkcost.output import write_whole
 from thinkcost.schema import LOG_MARK, LOG_VERSION
 
 Key = tuple[str, int]  # item and sample

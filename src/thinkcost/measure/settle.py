@@ -16,7 +16,7 @@ def settle(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
 
 
 def _with_tokens(table: pl.DataFrame) -> pl.DataFrame:
-    tokens, reasoning = pl.col("tokens"), pl.col("reasoning_tokens")
+    tokens = pl.col("tokens")
     # Where some responses are counted, the text of the others need not be all that they generated.
     counted = (tokens > 0).any()
     estimate = (
@@ -24,14 +24,8 @@ def _with_tokens(table: pl.DataFrame) -> pl.DataFrame:
         & ~(counted.over("run") | counted.over("file"))
         & pl.col("finish").ne_missing("error")
     )
-    # Tokenizers disagree by a few percent; reasoning that is usually far above the count stands outside it.
-    apart = ((reasoning / tokens).filter(tokens > 0).median().over("run") > 1.5).fill_null(False)
     return table.with_columns(
-        tokens=pl.when(estimate)
-        .then("text_tokens")
-        .when(apart)
-        .then(tokens + reasoning.fill_null(0))
-        .otherwise(tokens),
+        tokens=pl.when(estimate).then("text_tokens").otherwise(tokens),
         tokens_estimated=pl.col("tokens_estimated").fill_null(False)
         | estimate & pl.col("text_tokens").is_not_null(),
     )

@@ -9,6 +9,7 @@ import polars as pl
 from thinkcost.errors import InputError
 from thinkcost.read import values
 from thinkcost.read.cells import Cells, as_list
+from thinkcost.read.options import ReadOptions
 from thinkcost.schema import BATCH, EXTRA, EXTRA_CHARACTERS, TEXTS, conform
 
 Parser = Callable[[pl.Series], pl.Series]
@@ -75,7 +76,7 @@ def _extra(cells: pl.Series) -> pl.Series:
     return cells.str.head(EXTRA_CHARACTERS + 1) if cells.dtype == pl.String else cells
 
 
-def to_batch(piece: Piece, by: str | None) -> pl.DataFrame:
+def to_batch(piece: Piece, options: ReadOptions) -> pl.DataFrame:
     frame = conform(parsed(piece, PARSERS), BATCH)
     has = set(piece.cells)
     tokens, reasoning, prompt = pl.col("tokens"), pl.col("reasoning_tokens"), pl.col("input_tokens")
@@ -85,6 +86,10 @@ def to_batch(piece: Piece, by: str | None) -> pl.DataFrame:
         generated = pl.col("total_tokens") - prompt
         apart = tokens + reasoning == generated
         tokens = pl.when(apart | tokens.is_null() & (generated >= 0)).then(generated).otherwise(tokens)
+    elif "tokens" in piece.sources and "tokens" not in options.mapping:
+        # Tokenizers disagree by a few percent; reasoning that is usually far above the count stands outside it.
+        apart = (reasoning / tokens).filter(tokens > 0).median().over("run", "model") > 1.5
+        tokens = pl.when(apart).then(tokens + reasoning.fill_null(0)).otherwise(tokens)
     wrote = (pl.col("answer").str.len_bytes().fill_null(0) + pl.col("trace").str.len_bytes().fill_null(0)) > 0
     score = pl.col("correct").cast(pl.Float64)
     changes = {
@@ -100,6 +105,6 @@ def to_batch(piece: Piece, by: str | None) -> pl.DataFrame:
         empty = (pl.col("answer") == "") & pl.col("finish_reason").is_null()
         failed = pl.col("error") & (empty | (tokens.fill_null(0) == 0) & ~wrote)
         changes["finish_reason"] = pl.when(failed).then(pl.lit("error")).otherwise("finish_reason")
-    if by:
-        changes["group"] = pl.lit(f"{by}=") + pl.col("group").fill_null("none")
+    if options.by:
+        changes["group"] = pl.lit(f"{options.by}=") + pl.col("group").fill_null("none")
     return frame.with_columns(**changes).drop(set(PARSERS) - set(BATCH), strict=False)

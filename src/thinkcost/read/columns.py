@@ -15,6 +15,8 @@ from thinkcost.wording import listing, nearest
 
 Found = dict[str, tuple[str, Cells]]  # field -> its column's name and cells
 
+# A column given as one of these still fills its own field, while one given as the gold is not the reply.
+_LABELS = ("run", "model", "item", "workload")
 _SECRET = re.compile(r"key$|secret|passw|auth|bearer|credential|cookie|url$|(?<!first)token$")
 
 
@@ -25,7 +27,9 @@ def find_fields(rows: Rows, wanted: Collection[str], options: ReadOptions, place
     for field, path in options.asked.items():
         if (cells := column(rows, names, path)) is not None:
             found[field] = path, cells
-    for field, tiers in _candidates(names, tuple(options.mapping.values()), options.tasks).items():
+    for field, tiers in _candidates(
+        names, tuple(path for field, path in options.mapping.items() if field not in _LABELS), options.tasks
+    ).items():
         if field in wanted and field not in options.mapping:
             for paths in tiers:
                 rivals = [(path, column(rows, names, path)) for path in paths]
@@ -44,10 +48,7 @@ def _candidates(names: tuple[str, ...], taken: tuple[str, ...], tasks: bool) -> 
         plain(name) in ("tokens", "outputtokens", "finishreason", "trace") for name in names
     ):
         aliases = ALIASES | {"gold": (*ALIASES["gold"], "answer"), "answer": ()}
-    # A column given as the workload can still be the item, but one given as the gold is not the reply.
-    free = [
-        name for name in names if name not in taken or plain(name) in ("model", "item", "id", "inputtokens")
-    ]
+    free = [name for name in names if name not in taken]
     heads = {plain(name) for name in free}
 
     def spellings(alias: str) -> list[str]:

@@ -3,15 +3,15 @@
 import io
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from thinkcost.errors import InputError
 from thinkcost.read.containers.archives import zip_chunks
 from thinkcost.read.containers.delimited import text_chunks
 from thinkcost.read.containers.frames import parquet_chunks
 from thinkcost.read.containers.json_text import decode, json_chunks
-from thinkcost.read.containers.limits import DOCUMENT_BYTES, MB, too_large
-from thinkcost.read.containers.streams import as_utf8, unpacked
+from thinkcost.read.containers.limits import MB
+from thinkcost.read.containers.streams import as_utf8, read_whole, unpacked
 from thinkcost.read.log import Chunk, Log, Note
 
 
@@ -25,13 +25,12 @@ def load_json(path: Path) -> Any:
     if not path.is_file():
         return None
     with path.open("rb") as stream:
-        return decode(_whole(stream, str(path)), str(path))
+        return decode(read_whole(stream, str(path)), str(path))
 
 
 def _file_chunks(path: Path, name: str, note: Note, advance: Callable[[int], None] | None) -> Iterator[Chunk]:
     try:
-        stream: io.BufferedReader
-        with io.BufferedReader(io.FileIO(path), MB) as stream:
+        with cast(io.BufferedReader, path.open("rb", buffering=MB)) as stream:
             done = 0
             for chunk in stream_chunks(stream, name, note, path):
                 if advance and not stream.closed and stream.seekable():
@@ -47,18 +46,11 @@ def stream_chunks(stored: io.BufferedReader, name: str, note: Note, path: Path |
     on_disk = path if stream is stored and stored.seekable() else None
     magic = stream.peek()[:4]
     if magic == b"PAR1":
-        return parquet_chunks(on_disk or _whole(stream, name), name)
+        return parquet_chunks(on_disk or read_whole(stream, name), name)
     if magic == b"PK\x03\x04":
-        return zip_chunks(stream if on_disk else io.BytesIO(_whole(stream, name)), name, note)
+        return zip_chunks(stream if on_disk else io.BytesIO(read_whole(stream, name)), name, note)
     text = as_utf8(stream, name)
     opening = text.peek()[:4096].lstrip()
     if opening.startswith(b"{") or opening.startswith(b"[") and opening[1:].lstrip()[:1] in b'{["]':
         return json_chunks(text, name, note)
     return text_chunks(text, name, note)
-
-
-def _whole(stream: io.BufferedReader, name: str) -> bytes:
-    data = b"".join(stream.read(MB) for _ in range(DOCUMENT_BYTES // MB))
-    if stream.read(1):
-        raise too_large(name, "a file that must be read whole", DOCUMENT_BYTES)
-    return data

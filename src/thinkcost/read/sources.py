@@ -94,7 +94,7 @@ def batches(parts: Iterator[Piece | pl.DataFrame], options: ReadOptions) -> Iter
     size = 0
     for part in parts:
         if waiting and (isinstance(part, pl.DataFrame) or not _alike(waiting[0], part)):
-            yield to_batch(joined(waiting), options.by)
+            yield to_batch(joined(waiting), options)
             waiting, size = [], 0
         if isinstance(part, pl.DataFrame):
             yield part
@@ -102,10 +102,10 @@ def batches(parts: Iterator[Piece | pl.DataFrame], options: ReadOptions) -> Iter
         waiting.append(part)
         size += part.size
         if size > CHUNK_BYTES // 2:
-            yield to_batch(joined(waiting), options.by)
+            yield to_batch(joined(waiting), options)
             waiting, size = [], 0
     if waiting:
-        yield to_batch(joined(waiting), options.by)
+        yield to_batch(joined(waiting), options)
 
 
 def _alike(first: Piece, second: Piece) -> bool:

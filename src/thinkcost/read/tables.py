@@ -14,7 +14,7 @@ from thinkcost.read.options import ReadOptions
 from thinkcost.read.providers import parse_body
 from thinkcost.read.response import Response, dig
 from thinkcost.read.shapes import exploded, unnested
-from thinkcost.schema import TEXTS
+from thinkcost.schema import LOG_MARK, TEXTS
 from thinkcost.wording import count
 
 _RESPONSE_FIELDS = Response.__struct_fields__[1:]
@@ -48,7 +48,7 @@ def table_pieces(log: Log, options: ReadOptions) -> Iterator[Piece]:
             columns.check_asked(missing, names_of(chunk.rows), log.name)
             if not options.tasks:
                 columns.check_gold(found, chunk.rows, options, log.name)
-            if found:
+            if found and LOG_MARK not in log.first:
                 taken = (name if name == field else f"{field}={name}" for field, (name, _) in found.items())
                 log.note(f"Columns taken: {', '.join(taken)}.")
             checked = True
@@ -69,30 +69,28 @@ def _flat_piece(chunk: Chunk, found: columns.Found, log: Log, options: ReadOptio
 
 def _body_location(chunk: Chunk) -> tuple[str, ...] | None:
     """The keys under which rows hold a provider's body: none if they are bodies themselves."""
+    records = Chunk(chunk.rows[:: max(1, len(chunk.rows) // _PROBED_ROWS)], ()).records()
+    for record in records:
+        if (path := _path_to_body(record, 2)) is not None:
+            return path
+    # A user's row with an error column looks like a provider's error body, so these count only if all are.
+    return () if all(parse_body(record) is not None for record in records) else None
 
-    def search(value: Any, depth: int) -> tuple[str, ...] | None:
-        if not isinstance(value := unquoted(value), dict):
-            return None
-        # A row's own error column looks like a provider's error body, so what it wraps comes first.
-        own = parse_body(value)
-        if own and own[0].finish_reason != "error":
-            return ()
-        for key, inner in value.items() if depth else ():
-            if (
-                key != "error"
-                and isinstance(inner, dict | str)
-                and (path := search(inner, depth - 1)) is not None
-            ):
-                return () if own else (key, *path)
-        if own is not None:
-            errors.append(depth)
+
+def _path_to_body(value: Any, depth: int) -> tuple[str, ...] | None:
+    if not isinstance(value := unquoted(value), dict):
         return None
-
-    errors: list[int] = []
-    step = max(1, len(chunk.rows) // _PROBED_ROWS)
-    records = Chunk(chunk.rows[::step], ()).records()
-    paths = (search(record, 2) for record in records)
-    return next((path for path in paths if path is not None), () if errors.count(2) == len(records) else None)
+    own = parse_body(value)
+    if own and own[0].finish_reason != "error":
+        return ()
+    for key, inner in value.items() if depth else ():
+        if (
+            key != "error"
+            and isinstance(inner, dict | str)
+            and (path := _path_to_body(inner, depth - 1)) is not None
+        ):
+            return () if own else (key, *path)
+    return None
 
 
 def _bodies(chunk: Chunk, location: tuple[str, ...], log: Log) -> tuple[list[Response], list[int], int]:

@@ -1,9 +1,12 @@
 """Zip files: workbooks, and Inspect's .eval logs."""
 
+import re
 import sys
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import IO
+from itertools import chain
+from typing import IO, Any
 
 from thinkcost.errors import InputError, NotALog
 from thinkcost.read.containers.delimited import sheet_chunks
@@ -19,6 +22,8 @@ else:
     from backports.zstd import ZstdError, zipfile
 
 _HEADERS = ("header.json", "_journal/start.json")  # an unfinished log has only the second
+_SAMPLE = re.compile(r"samples/([^/]+|.*_epoch_\d+(/sample)?)\.json")
+_PART = re.compile(r"(samples/.*/(?:events|attachments))/(\d{1,12})\.json")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError, RuntimeError, UnicodeDecodeError)
 
 
@@ -38,13 +43,27 @@ def zip_chunks(stream: IO[bytes], name: str, note: Note) -> Iterator[Chunk]:
         headers = [header for header in _HEADERS if header in members]
         if not headers:
             raise NotALog(f"{name}: a zip file that is neither a workbook nor an Inspect log. Unpack it.")
-        samples = [member for member in members if member.startswith("samples/") and member.endswith(".json")]
-        for number, member in enumerate([headers[0], *samples]):
+
+        def load(member: str) -> Any:
             if members[member].file_size > RECORD_BYTES:
                 raise too_large(name, member, RECORD_BYTES)
-            record = decode(archive.read(member), f"{name}/{member}")
+            return decode(archive.read(member), f"{name}/{member}")
+
+        parts: dict[str, list[str]] = defaultdict(list)
+        for found in sorted(filter(None, map(_PART.fullmatch, members)), key=lambda found: int(found[2])):
+            parts[found[1]].append(found[0])
+        for number, member in enumerate([headers[0], *filter(_SAMPLE.fullmatch, members)]):
+            record = load(member)
             if not isinstance(record, dict):
                 raise NotALog(f"{name}: {member} is not a JSON object, so this is no Inspect log.")
+            if (folder := member.removesuffix("sample.json")) != member:  # a sample split over files
+                events, texts = (
+                    chain(*map(load, parts[folder + kind])) for kind in ("events", "attachments")
+                )
+                record |= {
+                    "events": list(events),
+                    "attachments": {str(n): text for n, text in enumerate(texts)},
+                }
             yield Chunk([record], [number])
     except _DAMAGE as error:
         raise InputError(f"{name}: the archive is damaged ({error}). Copy the file again.") from None

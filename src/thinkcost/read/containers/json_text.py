@@ -1,17 +1,19 @@
 """JSON Lines and JSON documents."""
 
+import io
 import json
 from collections.abc import Iterator
-from itertools import chain
 from typing import IO, Any
 
 import msgspec
 
 from thinkcost.errors import InputError, NotALog
-from thinkcost.read.containers.limits import CHUNK_BYTES, DOCUMENT_BYTES, RECORD_BYTES, too_large
+from thinkcost.read.containers.limits import CHUNK_BYTES, RECORD_BYTES, too_large
+from thinkcost.read.containers.streams import read_whole
 from thinkcost.read.log import Chunk, Note
 
-_decode = msgspec.json.Decoder().decode
+_DECODER = msgspec.json.Decoder()
+_decode = _DECODER.decode
 
 
 def decode(data: bytes, name: str, line: int = 1) -> Any:
@@ -34,18 +36,10 @@ def decode(data: bytes, name: str, line: int = 1) -> Any:
     raise InputError(f"{name}, {cause}. Repair or remove that row.")
 
 
-def json_chunks(stream: IO[bytes], name: str, note: Note) -> Iterator[Chunk]:
-    blocks = _blocks(stream, name, 1)
-    head = next(blocks)
-    opening = [line for line in head[1] if not line.isspace()][:2]
-    if _is_lines(opening):
-        for start, lines in chain([head], blocks):
-            yield _decode_lines(lines, start, name, note)
-    else:
-        data = b"".join([*head[1], stream.read(DOCUMENT_BYTES)])
-        if len(data) > DOCUMENT_BYTES:
-            raise too_large(name, "a single JSON document", DOCUMENT_BYTES)
-        yield from _document(data, name)
+def json_chunks(stream: io.BufferedReader, name: str, note: Note) -> Iterator[Chunk]:
+    if _is_lines(stream.peek().lstrip()):
+        return line_chunks(stream, name, note, 1)
+    return _document(read_whole(stream, name), name)
 
 
 def line_chunks(stream: IO[bytes], name: str, note: Note, first_line: int) -> Iterator[Chunk]:
@@ -58,8 +52,7 @@ def _blocks(stream: IO[bytes], name: str, start: int) -> Iterator[tuple[int, lis
     while line := stream.readline(RECORD_BYTES):
         lines.append(line)
         size += len(line)
-        # An array on one line is a document, which has its own limit.
-        if len(line) == RECORD_BYTES and not (start == len(lines) == 1 and line.startswith(b"[")):
+        if len(line) == RECORD_BYTES:
             raise too_large(f"{name}, row {start + len(lines) - 1}", "one line", RECORD_BYTES)
         if size >= CHUNK_BYTES:
             yield start, lines
@@ -67,11 +60,11 @@ def _blocks(stream: IO[bytes], name: str, start: int) -> Iterator[tuple[int, lis
     yield start, lines
 
 
-def _is_lines(opening: list[bytes]) -> bool:
+def _is_lines(head: bytes) -> bool:
     """A line file starts with a whole object, or with a broken one before another that is not indented."""
-    if not opening or not opening[0].lstrip().startswith(b"{"):
-        return not opening
-    return opening[0].rstrip().endswith(b"}") or (len(opening) == 2 and opening[1].startswith(b"{"))
+    end = head.find(b"\n")
+    whole = end < 0 or head[:end].rstrip().endswith(b"}")
+    return head.startswith(b"{") and (whole or head[end : end + 100].lstrip(b"\r\n").startswith(b"{"))
 
 
 def _decode_lines(lines: list[bytes], start: int, name: str, note: Note) -> Chunk:
@@ -91,8 +84,11 @@ def _decode_lines(lines: list[bytes], start: int, name: str, note: Note) -> Chun
 
 
 def _document(data: bytes, name: str) -> Iterator[Chunk]:
-    value = decode(data, name)
-    rows = value if isinstance(value, list) else [value]
+    try:
+        values = _DECODER.decode_lines(data)  # jq writes objects one after another, each on many lines
+    except (ValueError, RecursionError):
+        values = [decode(data, name)]
+    rows = [row for value in values for row in (value if isinstance(value, list) else [value])]
     if not any(isinstance(row, dict) for row in rows):
         raise NotALog(f"{name}: this JSON holds no objects. A log has one object for each response.")
     step = max(1, len(rows) * CHUNK_BYTES // len(data))

@@ -9,7 +9,7 @@ from typing import IO, Any
 from isal import igzip, isal_zlib
 
 from thinkcost.errors import InputError, NotALog
-from thinkcost.read.containers.limits import MB, check_expansion
+from thinkcost.read.containers.limits import DOCUMENT_BYTES, MB, check_expansion, too_large
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -43,6 +43,14 @@ def stream_of(blocks: Iterator[bytes]) -> io.BufferedReader:
 
 def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.read(MB), b"")
+
+
+def read_whole(stream: IO[bytes], name: str) -> bytes:
+    data = io.BytesIO()
+    for block in blocks_of(stream):
+        if data.tell() + data.write(block) > DOCUMENT_BYTES:
+            raise too_large(name, "a file that must be decoded whole", DOCUMENT_BYTES)
+    return data.getvalue()
 
 
 def unpacked(stream: io.BufferedReader, name: str) -> io.BufferedReader:
