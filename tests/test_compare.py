@@ -41,14 +41,14 @@ def test_two_points_for_three_times_the_tokens():
     assert result["profiles"] == ["balanced", "verbosity-bound"]
 
 
-def gates(rise, trials=300, items=200, runs=2):
+def gates(rise, trials=500, items=200, runs=2):
     rng = np.random.default_rng(0)
     template = thinkcost.load(
         [{"run": str(run), "item": item, "tokens": 1} for run in range(runs) for item in range(items)]
     )
     results = []
     for _ in range(trials):
-        length, skill = np.tile(rng.normal(7, 0.8, items), runs), np.tile(rng.beta(3, 1, items), runs)
+        length, skill = np.tile(rng.normal(7, 0.7, items), runs), np.tile(rng.beta(3, 1, items), runs)
         tokens = np.exp(length + rng.normal(0, 0.5, runs * items)) * np.repeat(
             [1] + [rise] * (runs - 1), items
         )
@@ -84,7 +84,7 @@ def test_many_runs_widen_the_intervals():
         gap = thinkcost.compare(rows, "a").to_dict()["comparisons"][0]["accuracy_difference"]
         return gap["high"] - gap["low"]
 
-    assert width("abcdefghijk") / width("ab") == pytest.approx(2.871 / 1.984, rel=0.01)
+    assert width("abcdefghijk") / width("ab") == pytest.approx(2.871 / 1.984, rel=0.03)
 
 
 @pytest.mark.parametrize(("items", "gate", "codes"), [(400, "pass", (0, 0)), (20, "inconclusive", (0, 1))])

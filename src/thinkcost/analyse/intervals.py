@@ -144,7 +144,8 @@ def interval(
         widening = student(quantity.items - 1, alpha) / student(quantity.items - 1, 0.05)
         # The bootstrap only widens: a sample with long tails can look skewed the wrong way.
         down, up = (min(max(side * widening, reach), reach * 3) for side in _bootstrap_reach(quantity))
-    return Estimate(value, max(least, value - down * error), min(most, value + up * error))
+    grain = 0 if skewed else quantity.step / 2  # a count moves in whole responses
+    return Estimate(value, max(least, value - down * error - grain), min(most, value + up * error + grain))
 
 
 def ratio_interval(quantity: Quantity, alpha: float = 0.05) -> Estimate | None:
@@ -159,7 +160,7 @@ def ratio_interval(quantity: Quantity, alpha: float = 0.05) -> Estimate | None:
 def _degrees(quantity: Quantity) -> float:
     """Where a few items hold most of the variance, the error is known only as well as those few tell it."""
     squares = (quantity.influence / (quantity.error or 1.0)) ** 2
-    return min(quantity.items - 1, max(4, 1 / max(float(squares @ squares), 1e-12)))
+    return min(quantity.items - 1, max(4, 2 / max(float(squares @ squares), 1e-12)))
 
 
 def _bootstrap_reach(quantity: Quantity) -> tuple[float, float]:
@@ -177,8 +178,10 @@ def _bootstrap_reach(quantity: Quantity) -> tuple[float, float]:
 
 @cache
 def _weights(items: int) -> NDArray[np.float32]:
-    """How often each item is drawn in each resample."""
-    return np.random.default_rng(0).poisson(1.0, (items, _RESAMPLES)).astype(np.float32)
+    """How often each item is drawn in each resample: Poisson counts, by a table, which is ten times quicker."""
+    chances = np.cumsum([math.exp(-1) / math.factorial(times) for times in range(10)])
+    counts = np.searchsorted(chances, (np.arange(1 << 16) + 0.5) / (1 << 16)).astype(np.float32)
+    return counts[np.random.default_rng(0).integers(1 << 16, size=(items, _RESAMPLES), dtype=np.uint16)]
 
 
 def _normal(alpha: float) -> float:

@@ -1,6 +1,7 @@
 """Parsing the command line, and ending cleanly."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -40,6 +41,16 @@ def make_parser() -> argparse.ArgumentParser:
     analyses.add_commands(commands)
     experiments.add_commands(commands)
     return parser
+
+
+def launch() -> int:
+    """The program's entry point. These settings belong to the whole process, so the library leaves them."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and our matrices are tiny
+    gc.set_threshold(500_000)  # imports and rows make many objects and few cycles
+    sys.setswitchinterval(0.0002)  # the reading thread must not keep the measuring ones waiting
+    code = main()
+    gc.freeze()  # spares a last collection
+    return code
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -16,7 +16,7 @@ from thinkcost.read.options import ReadOptions
 from thinkcost.read.sources import read
 from thinkcost.schema import TABLE_MARK, TEXTS
 
-_WORKERS = min(os.cpu_count() or 1, 16)
+_WORKERS = min(os.cpu_count() or 1, 4)  # more would only wait for the reader
 
 
 def measure_source(
@@ -60,7 +60,7 @@ def measured(batches: Iterator[pl.DataFrame], options: MeasureOptions) -> Iterat
     try:
         for batch in batches:
             running.append(pool.submit(step, batch))
-            if len(running) > 2 * _WORKERS:
+            if len(running) > _WORKERS + 1:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

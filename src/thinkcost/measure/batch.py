@@ -17,6 +17,7 @@ from thinkcost.measure.markers import split_reasoning
 from thinkcost.schema import EXTRA_CHARACTERS, TRACE_MEASURES
 
 _first_to_compile = threading.Lock()
+_SAMPLE = 2000  # characters that tell how dense in tokens a text is
 _TAIL = 300  # characters that tell how a reply ends
 _LOOPING_REPLY = 500  # bytes from which a reply that follows a trace is searched for loops too
 
@@ -54,25 +55,22 @@ def _length(name: str) -> pl.Expr:
 
 
 def _with_counts(batch: pl.DataFrame, tokenizer: str | None) -> pl.DataFrame:
-    """`text_tokens` is what the texts show: the stand-in for a missing count, and the test for hidden reasoning."""
-    tokens = pl.col("tokens")
+    """`text_tokens` stands in for a missing count; `text_is_short` says that a count covers more than the text."""
+    tokens, size = pl.col("tokens"), _length("trace") + _length("answer")
     has_text = pl.col("trace").is_not_null() | pl.col("answer").is_not_null()
-    doubtful = has_text & (tokens.is_null() | (_length("trace") + _length("answer") < 2.5 * tokens))
-    texts = batch.select(pl.when(doubtful).then(pl.col("trace", "answer")))
-    exact = tokenizer is not None and batch["tokens"].has_nulls()
     trace, answer = (
-        pl.lit(count_tokens(text, tokenizer) if exact and tokenizer else estimate_tokens(text)).fill_null(0)
-        for text in texts
+        pl.lit(count_tokens(text, tokenizer) if tokenizer else estimate_tokens(text)).fill_null(0)
+        for text in batch.select(pl.when(tokens.is_null()).then(pl.col("trace", "answer")))
     )
-    stand_in = pl.when(has_text).then(
-        pl.max_horizontal(pl.col("reasoning_tokens").fill_null(trace), 0) + answer
-    )
+    stand_in = pl.when(has_text & tokens.is_null()).then(pl.col("reasoning_tokens").fill_null(trace) + answer)
+    # Digits take a token for every byte or two, so few bytes alone do not show that text is missing.
+    main = pl.when(_length("trace") > 0).then("trace").otherwise("answer")
+    sample = batch.select(pl.when(size < 2.5 * tokens).then(main).str.tail(_SAMPLE)).to_series()
+    shown = size * pl.lit(estimate_tokens(sample) / sample.str.len_bytes().clip(1))
     return batch.with_columns(
-        text_tokens=pl.when(tokens.is_null()).then(stand_in),
-        text_is_short=pl.when(has_text & tokens.is_not_null()).then(
-            doubtful & (tokens > 2 * (trace + answer) + 20)
-        ),
-        tokens=tokens.fill_null(stand_in) if exact else tokens,
+        text_tokens=stand_in,
+        text_is_short=pl.when(has_text & (tokens > 0)).then((tokens > 2 * shown + 20).fill_null(False)),
+        tokens=tokens.fill_null(stand_in) if tokenizer else tokens,
     )
 
 

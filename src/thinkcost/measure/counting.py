@@ -45,10 +45,13 @@ _loading = threading.Lock()
 
 def estimate_tokens(texts: pl.Series) -> pl.Series:
     """Estimate each text's tokens from its words, digits, punctuation and script. Null stays null."""
-    texts = texts.cast(pl.String)
-    hundredths = total_costs(texts.fill_null(""), _table())
-    tokens = pl.Series(texts.name, (hundredths + 50) // 100)
-    return tokens.clip(texts.str.len_bytes().clip(0, 1)).set(texts.is_null(), None)
+    known = texts.cast(pl.String).drop_nulls()
+    if known.is_empty():
+        return texts.cast(pl.Int64)
+    tokens = pl.Series(texts.name, (total_costs(known, _table()) + 50) // 100).clip(
+        known.str.len_bytes().clip(0, 1)
+    )
+    return tokens.clear(len(texts)).scatter(texts.is_not_null().arg_true(), tokens)
 
 
 def cost_table(costs: list[tuple[int, bytes, bytes]]) -> np.ndarray:
@@ -60,8 +63,6 @@ def cost_table(costs: list[tuple[int, bytes, bytes]]) -> np.ndarray:
 
 
 def total_costs(texts: pl.Series, table: np.ndarray) -> np.ndarray:
-    if texts.is_empty():
-        return np.zeros(0, np.int64)
     joined = b"\0" + texts.str.join("\0").cast(pl.Binary).item() + b"\0"
     pairs: np.ndarray = np.ndarray(len(joined) - 1, "<u2", joined, strides=(1,))  # each overlaps the next
     lengths = texts.str.len_bytes().to_numpy().astype(np.int64) + 1

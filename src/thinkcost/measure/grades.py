@@ -1,6 +1,7 @@
 """Each response's grade: the log's own, or else ours."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -31,9 +32,7 @@ def with_grades(batch: pl.DataFrame, regrade: bool) -> pl.DataFrame:
 
 def _apply(judge: Callable[[str, str], Any], batch: pl.DataFrame, where: pl.Expr, kind: Any) -> pl.Series:
     """Once for each distinct answer and gold among those rows; null elsewhere."""
-    pairs = batch.select(pl.when(where).then(pl.col("answer", "gold")))
-    distinct = pairs.drop_nulls().unique()
-    verdicts = distinct.with_columns(
-        verdict=pl.Series([judge(*pair) for pair in distinct.rows()], dtype=kind)
-    )
-    return pairs.join(verdicts, on=["answer", "gold"], how="left", maintain_order="left")["verdict"]
+    rows = batch.select(where).to_series().arg_true()
+    once = cache(judge)
+    verdicts = pl.Series([once(*pair) for pair in batch["answer", "gold"][rows].iter_rows()], dtype=kind)
+    return verdicts.clear(batch.height).scatter(rows, verdicts)

@@ -13,7 +13,8 @@ _REPEAT = re.compile(r"(?<![a-z])(seed|rs|sample|rep|repeat|trial|shard|part|ran
 
 
 def prompt_id(prompt: str) -> str:
-    return hashlib.sha1(prompt.strip().replace("\r\n", "\n").encode(), usedforsecurity=False).hexdigest()[:12]
+    lines = prompt.replace("\r\n", "\n") if "\r" in prompt else prompt
+    return hashlib.sha1(lines.strip().encode(), usedforsecurity=False).hexdigest()[:12]
 
 
 def name_runs(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:

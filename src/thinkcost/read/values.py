@@ -70,7 +70,8 @@ def text(cells: pl.Series) -> pl.Series:
 
 
 def label(cells: pl.Series) -> pl.Series:
-    return text(cells).str.strip_chars().replace("", None)
+    trimmed = text(cells).str.strip_chars()
+    return trimmed.scatter((trimmed == "").arg_true(), None)
 
 
 def count(cells: pl.Series) -> pl.Series:

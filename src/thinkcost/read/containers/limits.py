@@ -3,7 +3,7 @@
 from thinkcost.errors import InputError
 
 MB = 1 << 20
-CHUNK_BYTES = 4 * MB  # read at a time; small enough to stay in the processor's cache
+CHUNK_BYTES = 24 * MB  # read at a time: each batch has a fixed cost, and several are in memory at once
 RECORD_BYTES = 128 * MB  # one line, row or archive member; a million tokens are about 4 MB
 DOCUMENT_BYTES = 1024 * MB  # a file that can only be decoded whole
 EXPANSION = 500  # of a compressed file, once past RECORD_BYTES; logs full of loops reach about 30

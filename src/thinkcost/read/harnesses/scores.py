@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from thinkcost.read.log import Log
@@ -29,6 +30,7 @@ CORRECTNESS = (
     "qem",
     "pass@1",
 )
+_SHOW_THE_SCALE = 500
 _WORDS = {"c": True, "yes": True, "true": True, "p": 0.5, "i": False, "n": False, "no": False, "false": False}
 
 
@@ -49,26 +51,15 @@ def score(value: Any) -> bool | float | None:
 
 
 def on_unit_scale(responses: Iterable[Response], log: Log) -> Iterator[Response]:
-    """A 1 is full marks only if no score lies outside 0 to 1, so numbers wait until that is known."""
-    held: list[tuple[int, Response]] = []
-    other_scale = False
-    for response in responses:
-        is_number = isinstance(response.correct, float)
-        if not (held or is_number or other_scale):
-            yield response
-            continue
-        held.append((log.line, response))
-        if is_number and not other_scale and not 0 <= (response.correct or 0) <= 1:
-            other_scale = True
-            log.note(
-                "Scores that do not run from 0 to 1 are not grades. Name a grade with --map correct=COLUMN."
-            )
+    """A 1 is full marks only if no score lies outside 0 to 1. The first responses show which scale it is."""
+    placed = ((log.line, response) for response in responses)
+    first = list(islice(placed, _SHOW_THE_SCALE))
+    other_scale = any(not 0 <= (response.correct or 0) <= 1 for _, response in first)
+    if other_scale:
+        log.note("Scores that do not run from 0 to 1 are not grades. Name a grade with --map correct=COLUMN.")
+    for log.line, response in chain(first, placed):  # noqa: B020
         if other_scale:
-            for log.line, waiting in held:  # noqa: B020
-                waiting.correct = waiting.gold = None
-                yield waiting
-            held.clear()
-    for log.line, response in held:  # noqa: B020
+            response.correct = response.gold = None
         yield response
 
 

@@ -1,0 +1,69 @@
+"""Large inputs made from the real traces."""
+
+import gzip
+import json
+import random
+import string
+from itertools import count, islice
+
+import numpy as np
+import polars as pl
+
+TRACED = ("deepseek-r1-0528", "deepseek-v3.2", "gpt-oss-120b", "qwen3-32b")
+
+
+def responses(data):
+    """Lineage's real responses without end. Each round swaps the letters anew, so that no cache helps."""
+    files = [data / f"studies/lineage/{name}.jsonl.gz" for name in TRACED]
+    files += sorted((data / "studies/lineage-two-caps").iterdir())
+    rows = [json.loads(line) for file in files for line in gzip.decompress(file.read_bytes()).splitlines()]
+    letters = string.ascii_lowercase
+    for turn in count():
+        swapped = "".join(random.Random(turn).sample(letters, len(letters)))
+        table = bytes.maketrans((letters + letters.upper()).encode(), (swapped + swapped.upper()).encode())
+        for row in rows:
+            texts = {name: row[name].encode().translate(table).decode() for name in ("prompt", "trace")}
+            yield row | texts | {"item": f"{row['item']}-{turn}"}
+
+
+def write_traces(data, path, rows, per_file=None):
+    """One JSON Lines file, or a folder of them."""
+    lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in islice(responses(data), rows))
+    if per_file:
+        path.mkdir()
+    for number in range(-(-rows // (per_file or rows))):
+        with (path / f"{number:06}.jsonl" if per_file else path).open("w") as file:
+            file.writelines(islice(lines, per_file))
+    return path
+
+
+def counts(runs, items):
+    """Simulated rows with no text."""
+    rng, rows = np.random.default_rng(0), runs * items
+    size = np.tile(rng.integers(8, 200, items), runs)
+    tokens = ((500 + 40 * size) * rng.lognormal(0, 0.7, rows)).astype(int).clip(max=16384)
+    return pl.DataFrame(
+        {
+            "model": np.repeat([f"run-{run}" for run in range(runs)], items),
+            "item": np.tile([f"q{item}" for item in range(items)], runs),
+            "size": size,
+            "output_tokens": tokens,
+            "finish_reason": np.where(tokens == 16384, "length", "stop"),
+            "correct": (rng.random(rows) < 0.85) & (tokens < 16384),
+        }
+    )
+
+
+def write_all(data, folder, scale):
+    """2,000 long traces and 50,000 short rows, times the scale, in each container."""
+    traces = pl.read_ndjson(
+        write_traces(data, folder / "traces.jsonl", 2000 * scale), infer_schema_length=None
+    )
+    short = counts(5, 10_000 * scale)
+    short.write_ndjson(folder / "short.jsonl")
+    short.head(5000 * scale).write_excel(folder / "tenth-of-short.xlsx")
+    for name, frame in (("traces", traces), ("short", short)):
+        frame.write_csv(folder / f"{name}.csv")
+        frame.write_json(folder / f"{name}.json")
+        frame.write_parquet(folder / f"{name}.parquet")
+    (folder / "traces.jsonl.gz").write_bytes(gzip.compress((folder / "traces.jsonl").read_bytes(), 1))

@@ -1,0 +1,138 @@
+"""The figures of docs/speed.md, all from one run: python -m benchmarks.speed [headline|limits|growth]"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+DATA = Path("../shared/data")
+THINKCOST = [sys.executable, "-m", "thinkcost"]
+
+
+def timed(command, repeats=1):
+    """The best seconds, and the peak memory in MB."""
+    best = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        said = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        assert os.waitstatus_to_exitcode(status) in (0, 1) and b"Traceback" not in said, said
+        best.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
+    return min(best)
+
+
+def make(code, *paths):
+    """In another process, since a child starts from its parent's peak memory."""
+    setup = f"from benchmarks.inputs import *; from pathlib import Path; data = Path({str(DATA)!r})"
+    subprocess.run(
+        [sys.executable, "-c", f"{setup}; import sys; paths = [*map(Path, sys.argv[1:])]; {code}", *paths],
+        check=True,
+    )
+
+
+def row(*cells):
+    print(
+        "|",
+        " | ".join(f"{cell:,.1f}" if isinstance(cell, float) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )
+
+
+def headline(folder):
+    log = folder / "traces.jsonl"
+    make("write_traces(data, paths[0], 20_800)", log)
+    size = log.stat().st_size / 1e6
+    ours = timed([*THINKCOST, "report", log, "--workload", "size"], 3)
+    print(f"{size:,.0f} MB of JSON Lines")
+    row("", "seconds", "MB/s", "peak MB", "times thinkcost's")
+    row("`thinkcost report`, every measure", ours[0], round(size / ours[0]), round(ours[1]), 1.0)
+    for name in ("plain", "polars", "parse"):
+        seconds, peak = timed(
+            [sys.executable, "-m", "benchmarks.baselines", name, log], 1 if name == "plain" else 2
+        )
+        row(name, seconds, round(size / seconds), round(peak), seconds / ours[0])
+
+
+def limits(folder):
+    def case(title, *arguments, repeats=1):
+        seconds, peak = timed([*THINKCOST, *arguments], repeats)
+        row(title, f"{seconds:.2f}", round(peak))
+
+    case("--help", "--help", repeats=3)
+    case("2,560 rows of counts", "report", DATA / "studies/lineage-counts.csv", repeats=3)
+    case("960 long traces", "report", DATA / "studies/lineage", repeats=3)
+    short, many = folder / "short.jsonl", folder / "runs.jsonl"
+    make("counts(10, 100_000).write_ndjson(paths[0]); counts(30, 10_000).write_ndjson(paths[1])", short, many)
+    case("a million short rows", "report", short, "--workload", "size")
+    case("30 runs of 10,000 items, compared", "compare", many, "--baseline", "run-0")
+    for per_file in (None, 100, 1):
+        study = folder / "study"
+        make(f"write_traces(data, paths[0], 142_800, {per_file})", study)
+        case(f"142,800 long traces, {per_file or 'all'} to a file", "report", study)
+        if per_file is None:
+            print(f"({study.stat().st_size / 1e9:.1f} GB)")
+            case("the same, as a page", "report", study, "-o", folder / "page.html")
+            print(f"({(folder / 'page.html').stat().st_size / 1e6:.1f} MB)")
+            case("the same, on a local Ray", "report", study, "--engine", "ray")
+        subprocess.run(["rm", "-r", study], check=True)
+
+
+def growth(folder):
+    """Every command, container and output at a usual size and at ten times that."""
+    results = {}
+    for scale in (1, 10):
+        here = folder / str(scale)
+        here.mkdir()
+        make(f"write_all(data, paths[0], {scale})", here)
+        traces, short = here / "traces.jsonl", here / "short.jsonl"
+        cases = {f"report {path.name}": [*THINKCOST, "report", path] for path in sorted(here.iterdir())}
+        for command, options in (
+            ("report", []),
+            ("budget", []),
+            ("compare", ["--baseline", "qwen3-32b"]),
+            ("responses", []),
+        ):
+            for form in (
+                ("jsonl", "csv", "parquet")
+                if command == "responses"
+                else ("txt", "json", "csv", "md", "html")
+            ):
+                cases[f"{command} traces -o .{form}"] = [
+                    *THINKCOST,
+                    command,
+                    traces,
+                    *options,
+                    "-o",
+                    folder / f"out.{form}",
+                ]
+        cases["show traces"] = [*THINKCOST, "show", traces]
+        cases["budget short"] = [*THINKCOST, "budget", short, "--workload", "size"]
+        cases["report short, peers"] = [*THINKCOST, "report", short, "--workload", "peers"]
+        cases["report short -o .html"] = [*THINKCOST, "report", short, "-o", folder / "out.html"]
+        cases["puzzles"] = [*THINKCOST, "puzzles", "--count", 500 * scale]
+        for name in ("short", "traces"):
+            frame = f"polars.read_parquet({str(here / f'{name}.parquet')!r})"
+            for kind, source in (
+                ("polars", frame),
+                ("pandas", f"{frame}.to_pandas()"),
+                ("dicts", f"{frame}.to_dicts()"),
+            ):
+                cases[f"analyze({name} as {kind})"] = [
+                    sys.executable,
+                    "-c",
+                    f"import polars, thinkcost; thinkcost.analyze({source})",
+                ]
+        for title, command in cases.items():
+            results.setdefault(title, []).extend(timed(command))
+    for title, (seconds, peak, more_seconds, higher_peak) in results.items():
+        row(title, seconds, more_seconds, round(peak), round(higher_peak))
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("headline", "limits", "growth"):
+        with tempfile.TemporaryDirectory() as scratch:
+            {"headline": headline, "limits": limits, "growth": growth}[name](Path(scratch))
