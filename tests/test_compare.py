@@ -67,7 +67,7 @@ def gates(rise, trials=500, items=200, runs=2):
 
 
 def test_the_gate_seldom_fails_equal_runs():
-    assert gates(rise=1) <= 0.05
+    assert gates(rise=1, trials=2000) <= 0.05
 
 
 def test_the_gate_catches_a_real_rise():

@@ -46,7 +46,7 @@ def estimates(items, size, tokens, correct, other):
 def test_intervals_cover_the_truth(items, samples, spread):
     rng = np.random.default_rng(items + samples)
     truth = estimates(*draw(rng, 2_000_000, 1, spread))
-    trials = [estimates(*draw(rng, items, samples, spread)) for _ in range(600)]
+    trials = [estimates(*draw(rng, items, samples, spread)) for _ in range(1500)]
     coverage = {
         name: np.mean([trial[name].straddles(truth[name].value) for trial in trials]) for name in truth
     }

@@ -19,6 +19,7 @@ def outcomes(rows, among=FILLER):
         ({"completed": False}, "cut"),
         ({"truncated": True}, "cut"),
         ({"finish_reason": "error", "correct": False}, "error"),
+        ({"tokens": None}, "error"),
         ({"error": "timed out", "tokens": None}, "error"),
         ({"error": "expected 5", "answer": "4", "correct": False}, "wrong"),
         ({"finish_reason": "content_filter", "correct": False}, "refused"),

@@ -44,6 +44,13 @@ SAVED = {
     "csv": CSV.encode(),
     "tabs in UTF-16": CSV.replace(",", "\t").encode("utf-16"),
     "title and empty rows": f"Results, first try\n\n{CSV}\n,,,,\n".encode(),
+    "totals below": f"{CSV}Total,,24726,,\n".encode(),
+    "two files joined": CSV.replace("café,c", CSV.splitlines()[0] + "\ncafé,c").encode(),
+    "Windows-1252": (
+        CSV.replace("workload", "workload,note")
+        .replace("\n", ",déjà vérifié à côté\n")
+        .replace("note,déjà vérifié à côté", "note")
+    ).encode("cp1252"),
     "yes and 0.0": CSV.replace("true", " Yes").replace("false", "0.0").encode(),
     "thousands": CSV.replace("1200", '"1,200"').replace("23456", '"23,456"').encode(),
     "German Excel": b"sep=;\r\n" + GERMAN.encode("utf-8-sig")[3:],
@@ -128,6 +135,7 @@ def test_map_reaches_into_nested_json():
         ('{"tokens": 1}\n{"tokens": -5}\n', ["row 2", "-5", "negative"]),
         ('{"tokens": 1}\n\n{"tokens": \n{"tokens": 2}\n', ["row 3", "broken JSON"]),
         ('{"tokens": \n{"tokens": 2}\n{"tokens": 2}\n', ["row 1", "broken JSON"]),
+        ('# my log\n{"tokens": 1}\n', ["row 1", "broken JSON"]),
         ('{"tokens": 1}\n[2]\n', ["row 2", "not a JSON object"]),
         ("tokens,correct\n5,true\nmany,true\n", ["row 3", "'many'"]),
         ("tokens,correct\n5,maybe\n", ["row 2", "'maybe'"]),

@@ -24,7 +24,7 @@ Data = TypeVar("Data", ReportData, BudgetData, ComparisonData)
 
 
 class Result(Generic[Data]):
-    def __init__(self, data: Data, page: Callable[[], str], inputs: list[Path]) -> None:
+    def __init__(self, data: Data, page: Callable[[], str], inputs: Callable[[Path], list[Path]]) -> None:
         self.data: Data = data
         self._page = page
         self._inputs = inputs
@@ -53,7 +53,9 @@ class Result(Generic[Data]):
     def save(self, path: str | Path, format: str | None = None) -> None:
         """The extension picks the format."""
         write_whole(
-            Path(path), self.render(format_for(Path(path), format, RESULT_FORMATS)).encode(), self._inputs
+            Path(path),
+            self.render(format_for(Path(path), format, RESULT_FORMATS)).encode(),
+            self._inputs(Path(path)),
         )
 
     def __repr__(self) -> str:

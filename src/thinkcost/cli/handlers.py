@@ -75,7 +75,7 @@ def _target(args: Namespace) -> Path | None:
 def _checked_format(args: Namespace, formats: dict[str, list[str]]) -> str:
     """Before any work, so that a bad -o costs no time."""
     if target := _target(args):
-        check_target(target, inputs_of(args.paths, _reading(args)) if target.exists() else [])
+        check_target(target, inputs_of(args.paths, _reading(args))(target))
     return format_for(target, args.format, formats)
 
 

@@ -11,9 +11,11 @@ from thinkcost.engine.costs import with_costs
 from thinkcost.engine.local import measure_source
 from thinkcost.errors import InputError
 from thinkcost.measure.batch import MeasureOptions
+from thinkcost.read.files import open_log
 from thinkcost.read.options import ReadOptions
 from thinkcost.read.paths import files_in, paths_of
 from thinkcost.read.prices import PriceSource
+from thinkcost.read.stored import is_result
 from thinkcost.wording import nearest
 
 
@@ -67,8 +69,23 @@ def load_source(
     return measured
 
 
-def inputs_of(source: Any, reading: Reading) -> list[Path]:
-    """The files that no output may replace."""
-    prices = reading.get("prices")
-    files = [file.path for file in files_in(paths_of(source) or []) if file.may_be_log]
-    return files + ([Path(prices)] if isinstance(prices, str | Path) else [])
+def inputs_of(source: Any, reading: Reading) -> Callable[[Path], list[Path]]:
+    """Gives the inputs that an output at some path would replace. A result of ours in an input folder is none."""
+    roots, prices = paths_of(source) or [], reading.get("prices")
+    roots = [
+        root.absolute() for root in [*roots, *([Path(prices)] if isinstance(prices, str | Path) else [])]
+    ]
+
+    def at(target: Path) -> list[Path]:
+        files = files_in([root for root in roots if root.exists()]) if target.is_file() else []
+        same = [file for file in files if file.may_be_log and file.path.samefile(target)]
+        return [file.path for file in same if file.named or not _holds_result(file.path)]
+
+    return at
+
+
+def _holds_result(path: Path) -> bool:
+    try:
+        return is_result(open_log(path, lambda _: None))
+    except InputError:
+        return False

@@ -100,11 +100,15 @@ def to_batch(piece: Piece, options: ReadOptions) -> pl.DataFrame:
     }
     if "truncated" in has:
         changes["completed"] = pl.col("completed").fill_null(~pl.col("truncated"))
+    said = pl.any_horizontal(
+        pl.col("finish_reason", *{"correct", "completed", "truncated"} & has).is_not_null()
+    )
+    failed = tokens.is_null() & ~wrote & ~said  # a row with nothing in it: no response came
     if "error" in has:
         # Beside a reply, an error column tells of the answer's fault, not the request's.
         empty = (pl.col("answer") == "") & pl.col("finish_reason").is_null()
-        failed = pl.col("error") & (empty | (tokens.fill_null(0) == 0) & ~wrote)
-        changes["finish_reason"] = pl.when(failed).then(pl.lit("error")).otherwise("finish_reason")
+        failed |= pl.col("error") & (empty | (tokens.fill_null(0) == 0) & ~wrote)
+    changes["finish_reason"] = pl.when(failed).then(pl.lit("error")).otherwise("finish_reason")
     if options.by:
         changes["group"] = pl.lit(f"{options.by}=") + pl.col("group").fill_null("none")
     return frame.with_columns(**changes).drop(set(PARSERS) - set(BATCH), strict=False)

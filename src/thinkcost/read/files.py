@@ -1,6 +1,7 @@
 """Opening a file by its content, whatever its name says."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
@@ -13,6 +14,9 @@ from thinkcost.read.containers.json_text import decode, json_chunks
 from thinkcost.read.containers.limits import MB
 from thinkcost.read.containers.streams import as_utf8, read_whole, unpacked
 from thinkcost.read.log import Chunk, Log, Note
+
+# An object or an array, also under a comment or a fence, which then gets the right message.
+_JSON = re.compile(rb'\s*((#|//|```).*\n\s*)?(\{|\[\s*[{\["\]])')
 
 
 def open_log(path: Path, note: Note, advance: Callable[[int], None] | None = None, name: str = "") -> Log:
@@ -50,7 +54,6 @@ def stream_chunks(stored: io.BufferedReader, name: str, note: Note, path: Path |
     if magic == b"PK\x03\x04":
         return zip_chunks(stream if on_disk else io.BytesIO(read_whole(stream, name)), name, note)
     text = as_utf8(stream, name)
-    opening = text.peek()[:4096].lstrip()
-    if opening.startswith(b"{") or opening.startswith(b"[") and opening[1:].lstrip()[:1] in b'{["]':
+    if _JSON.match(text.peek()[:4096]):
         return json_chunks(text, name, note)
     return text_chunks(text, name, note)

@@ -9,9 +9,10 @@ import polars as pl
 
 from thinkcost.errors import InputError
 from thinkcost.read.containers.frames import frame_chunks
+from thinkcost.read.containers.limits import CHUNK_BYTES
 from thinkcost.read.log import Chunk, Record
 
-_ROWS = 10_000
+_FIRST_ROWS, _PANDAS_ROWS = 1000, 4000
 _SCALARS = {str, int, float, bool, type(None)}
 
 
@@ -20,25 +21,26 @@ def memory_chunks(source: Any) -> Iterator[Chunk]:
         source = source.collect()
     if isinstance(source, pl.DataFrame):
         return frame_chunks(source)
-    if hasattr(source, "iloc"):
-        return _pandas_chunks(source.reset_index() if any(source.index.names) else source)
-    return _record_chunks(source)
+    return _record_chunks(_pandas_records(source) if hasattr(source, "iloc") else source)
 
 
-def _pandas_chunks(frame: Any) -> Iterator[Chunk]:
+def _pandas_records(frame: Any) -> Iterator[Record]:
     # By way of lists, since polars needs pyarrow for most pandas columns and refuses mixed ones.
-    for start in range(0, len(frame), _ROWS):
-        part = frame.iloc[start : start + _ROWS].astype(object)
-        names = [str(name) for name in part.columns]
-        cells = part.where(part.notna(), None).to_numpy().tolist()
-        yield _chunk([dict(zip(names, row, strict=True)) for row in cells], start)
+    frame = frame.reset_index() if any(frame.index.names) else frame
+    names = [str(name) for name in frame.columns]
+    for start in range(0, len(frame), _PANDAS_ROWS):
+        part = frame.iloc[start : start + _PANDAS_ROWS]
+        columns = (cells.to_numpy(object, na_value=None).tolist() for _, cells in part.astype(object).items())
+        yield from (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
 
 
 def _record_chunks(source: Iterable[Any]) -> Iterator[Chunk]:
-    rows, start = iter(source), 0
-    while part := list(islice(rows, _ROWS if start else 1000)):
+    rows, start, step = iter(source), 0, _FIRST_ROWS
+    while part := list(islice(rows, step)):
         yield _chunk(part, start)
         start += len(part)
+        sample = part[:: 1 + len(part) // 20]
+        step = 1 + CHUNK_BYTES * len(sample) // sum(200 + len(repr(row)) for row in sample)
 
 
 def _chunk(rows: list[Any], start: int) -> Chunk:

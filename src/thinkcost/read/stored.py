@@ -19,15 +19,19 @@ _IN_RESULTS = {"graded_correct", "recommended_cap", "gate_reason"}
 _NEEDED = ("run", "outcome", "tokens")
 
 
-def check_own_formats(log: Log) -> None:
-    """Our results are no logs, and our logs and tables must be of a version that we know."""
+def is_result(log: Log) -> bool:
     keys = log.first.keys()
-    if (
+    return bool(
         {"schema", "notes"} <= keys
         and keys & {"runs", "comparisons"}
         or keys & _IN_RESULTS
         and "name" in keys
-    ):
+    )
+
+
+def check_own_formats(log: Log) -> None:
+    """Our results are no logs, and our logs and tables must be of a version that we know."""
+    if is_result(log):
         raise NotALog(f"{log.name}: a result of thinkcost, not a log. Give the log that it was made from.")
     for mark, latest in ((TABLE_MARK, TABLE_VERSION), (LOG_MARK, LOG_VERSION)):
         if mark in log.first and str(log.first[mark]).removesuffix(".0") != str(latest):

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from thinkcost.spreadsheet import to_cells
+from thinkcost.wording import visible
 
 _ENDS = {"value": "", "low": "_low", "high": "_high"}
 
@@ -41,5 +42,5 @@ def table_bytes(frame: pl.DataFrame, form: str) -> bytes:
     elif form == "parquet":
         frame.write_parquet(buffer)
     else:
-        frame.write_ndjson(buffer)
+        return visible(frame.write_ndjson()).encode()  # its escapes are JSON's own
     return buffer.getvalue()

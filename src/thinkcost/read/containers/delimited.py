@@ -12,8 +12,10 @@ from thinkcost.errors import InputError, NotALog
 from thinkcost.read.containers.limits import CHUNK_BYTES, RECORD_BYTES, too_large
 from thinkcost.read.log import Chunk, Note
 from thinkcost.read.names import known_names
+from thinkcost.wording import listing
 
 TITLE_ROWS = 30  # how far down the header may stand
+_SUMMARY = r"(?i)^\s*((grand |sub)?totals?|sum|summe|gesamt|average|mean)\s*:?\s*$"
 csv.field_size_limit(RECORD_BYTES)
 
 
@@ -43,14 +45,14 @@ def text_chunks(stream: IO[bytes], name: str, note: Note) -> Iterator[Chunk]:
             rows.append(row)
             numbers.append(number)
             if lines.size - flushed > CHUNK_BYTES:
-                yield _chunk(header, rows, numbers)
+                yield _chunk(header, rows, numbers, name, note)
                 rows, numbers, flushed = [], [], lines.size
     except csv.Error as error:
         kind = InputError if known_names(_split(opening[top], separator)) else NotALog
         raise kind(
             f"{name}, row {number + 1}: broken quoting ({error}). Repair or remove that row."
         ) from None
-    yield _chunk(header, rows, numbers)
+    yield _chunk(header, rows, numbers, name, note)
 
 
 def sheet_chunks(data: bytes, name: str, note: Note) -> Iterator[Chunk]:
@@ -79,7 +81,7 @@ def sheet_chunks(data: bytes, name: str, note: Note) -> Iterator[Chunk]:
         note(f"{name}: read sheet {best!r} and passed over the other {len(sheets) - 1}.")
     rows, top = sheets[best], tops[best]
     numbers = [number for number in range(top + 2, len(rows) + 1) if any(rows[number - 1])]
-    yield _chunk(rows[top], [rows[number - 1] for number in numbers], numbers)
+    yield _chunk(rows[top], [rows[number - 1] for number in numbers], numbers, name, note)
 
 
 class _Lines:
@@ -127,11 +129,25 @@ def _ragged(name: str, number: int, header: Sequence[str], row: Sequence[str]) -
     )
 
 
-def _chunk(header: Sequence[str], rows: Sequence[Sequence[Any]], numbers: list[int]) -> Chunk:
+def _chunk(
+    header: Sequence[str], rows: Sequence[Sequence[Any]], numbers: list[int], name: str, note: Note
+) -> Chunk:
     columns: dict[str, pl.Series] = {}
     for title, cells in zip(map(str.strip, header), zip(*rows, strict=True), strict=False):
         # A repeated title gets a space, so that it is seen as a rival for the same field.
         while title in columns:
             title += " "
         columns[title] = pl.Series(cells, dtype=pl.String)
-    return Chunk(pl.DataFrame(columns).select(pl.all().replace("", None)), numbers)
+    if not columns:
+        return Chunk([], [])
+    frame = pl.DataFrame(columns).select(pl.all().replace("", None))
+    summary = pl.coalesce(pl.all()).str.contains(_SUMMARY) & pl.any_horizontal(pl.all().is_null())
+    header_again = pl.all_horizontal(
+        pl.nth(place).fill_null("") == title for place, title in enumerate(header)
+    )
+    no_response = frame.select((summary | header_again).fill_null(False)).to_series()
+    if no_response.any():
+        left_out = listing(numbers[index] for index in no_response.arg_true())
+        note(f"{name}: left out row {left_out}, which holds totals or repeats the header.")
+        frame, numbers = frame.filter(~no_response), pl.Series(numbers).filter(~no_response).to_list()
+    return Chunk(frame, numbers)

@@ -9,7 +9,7 @@ from thinkcost.errors import InputError
 from thinkcost.read.containers.limits import CHUNK_BYTES
 from thinkcost.read.log import Chunk
 
-PARQUET_ROWS = 2_000  # decoded at a time where rows are long
+_FIRST_ROWS = 1000  # of a Parquet file, which tell how long its rows are
 
 
 def frame_chunks(frame: pl.DataFrame, first_line: int = 1) -> Iterator[Chunk]:
@@ -22,10 +22,10 @@ def frame_chunks(frame: pl.DataFrame, first_line: int = 1) -> Iterator[Chunk]:
 def parquet_chunks(source: Path | bytes, name: str) -> Iterator[Chunk]:
     try:
         scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-        start, step = 0, PARQUET_ROWS
+        start, step = 0, _FIRST_ROWS
         while (frame := scan.slice(start, step).collect()).height:
             yield from frame_chunks(frame, start + 1)
             start += frame.height
-            step = max(PARQUET_ROWS, int(frame.height * 16 * CHUNK_BYTES / max(frame.estimated_size(), 1)))
+            step = max(1, int(frame.height * 2 * CHUNK_BYTES / max(frame.estimated_size(), 1)))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"{name}: the Parquet file is damaged ({error}). Copy it again.") from None

@@ -84,17 +84,28 @@ def _decode_lines(lines: list[bytes], start: int, name: str, note: Note) -> Chun
 
 
 def _document(data: bytes, name: str) -> Iterator[Chunk]:
-    try:
-        values = _DECODER.decode_lines(data)  # jq writes objects one after another, each on many lines
-    except (ValueError, RecursionError):
-        values = [decode(data, name)]
-    rows = [row for value in values for row in (value if isinstance(value, list) else [value])]
-    if not any(isinstance(row, dict) for row in rows):
+    rows = _rows(data, name)
+    if not rows or not isinstance(_whole(rows[0], name, 1), dict):
         raise NotALog(f"{name}: this JSON holds no objects. A log has one object for each response.")
     step = max(1, len(rows) * CHUNK_BYTES // len(data))
     for start in range(0, len(rows), step):
-        part = rows[start : start + step]
-        yield _objects(part, list(range(start + 1, start + len(part) + 1)), name)
+        numbers = list(range(start + 1, min(start + step, len(rows)) + 1))
+        yield _objects([_whole(rows[number - 1], name, number) for number in numbers], numbers, name)
+
+
+def _rows(data: bytes, name: str) -> list[Any]:
+    """An array's rows stay undecoded until their turn, since they take twice the room as objects."""
+    try:
+        if data[:100].lstrip().startswith(b"["):
+            return msgspec.json.decode(data, type=list[msgspec.Raw])
+        return _DECODER.decode_lines(data)  # jq writes objects one after another, each on many lines
+    except (ValueError, RecursionError):
+        value = decode(data, name)
+        return value if isinstance(value, list) else [value]
+
+
+def _whole(row: Any, name: str, number: int) -> Any:
+    return decode(bytes(row), name, number) if isinstance(row, msgspec.Raw) else row
 
 
 def _objects(rows: list[Any], numbers: list[int], name: str) -> Chunk:

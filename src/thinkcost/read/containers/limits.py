@@ -6,7 +6,7 @@ MB = 1 << 20
 CHUNK_BYTES = 24 * MB  # read at a time: each batch has a fixed cost, and several are in memory at once
 RECORD_BYTES = 128 * MB  # one line, row or archive member; a million tokens are about 4 MB
 DOCUMENT_BYTES = 1024 * MB  # a file that can only be decoded whole
-EXPANSION = 500  # of a compressed file, once past RECORD_BYTES; logs full of loops reach about 30
+EXPANSION = 250  # of a compressed file, once past RECORD_BYTES; logs full of loops reach about 30
 
 
 def too_large(place: str, what: str, limit: int) -> InputError:

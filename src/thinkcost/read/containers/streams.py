@@ -17,6 +17,8 @@ else:
     from backports import zstd
 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"\x28\xb5\x2f\xfd": zstd.open}
+# Those that people save in. Among all the others, a few accents are too little to go by.
+_ENCODINGS = "utf_16 utf_16_le utf_16_be utf_32 cp1252 cp1251 cp932 gb18030 cp949".split()  # noqa: SIM905
 _DAMAGE: Any = (EOFError, OSError, isal_zlib.error, zstd.ZstdError)
 
 
@@ -79,7 +81,7 @@ def as_utf8(stream: io.BufferedReader, name: str) -> io.BufferedReader:
         return stream
     from charset_normalizer import from_bytes
 
-    match = from_bytes(head).best()
+    match = from_bytes(head, cp_isolation=_ENCODINGS).best()
     if match is None:
         raise NotALog(f"{name}: not text, Parquet, a workbook or an Inspect log.")
     text = codecs.iterdecode(blocks_of(stream), match.encoding, "replace")

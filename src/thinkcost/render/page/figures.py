@@ -218,8 +218,8 @@ def waterfall(change: RunComparison) -> list[Figure]:
             "kind": "gain" if step.term.value >= 0 else "loss",
             "start": step.start,
             "end": step.end,
-            "low": None if step.term.low is None else step.start + step.term.low,
-            "high": None if step.term.high is None else step.start + step.term.high,
+            "low": step.end if step.term.low is None else step.start + step.term.low,
+            "high": step.end if step.term.high is None else step.start + step.term.high,
             "figures": n.ranged(step.term, sign="+"),
         }
         for step in steps(change)

@@ -211,7 +211,12 @@ def _spec(name: str) -> dict[str, Any]:
         "titleFontWeight": 400,
         "labelFontSize": 11,
     }
-    config = {"background": None, "view": {"stroke": None}, "axis": axis, "font": "system-ui, sans-serif"}
+    config = {
+        "background": "transparent",
+        "view": {"stroke": None},
+        "axis": axis,
+        "font": "system-ui, sans-serif",
+    }
     sizing = {"autosize": {"type": "fit-x", "contains": "padding"}, "config": config}
     with debug_mode(False):  # checking every object against the schema takes seconds; a test does it once
         return _CHARTS[name]().to_dict(validate=False) | sizing
