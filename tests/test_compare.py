@@ -180,3 +180,23 @@ def test_published_prices():
         "value"
     ] == pytest.approx(0.6)
     assert report([row | {"model": "my-own-model"}], prices="genai")["cost_per_correct"] is None
+
+
+@pytest.mark.parametrize("shared", [{}, {"model": "m"}, {"run": "nightly"}, {"model": "m", "item": None}])
+@pytest.mark.parametrize("rise", [1, 2])
+def test_a_stored_baseline_and_a_new_log_in_the_same_place(tmp_path, cli, shared, rise):
+    def write(times):
+        rows = [{"item": n, "tokens": times * (50 + n), "correct": True} | shared for n in range(300)]
+        return write_lines(tmp_path / "out.jsonl", rows)
+
+    cli("responses", write(1), "-o", tmp_path / "baseline.parquet")
+    result = change([tmp_path / "baseline.parquet", write(rise)], "baseline.parquet")
+    assert result["token_ratio"]["value"] == pytest.approx(rise) and result["before"]["responses"] == 300
+
+
+def test_a_baseline_file_is_set_apart_from_its_namesakes(tmp_path):
+    for name, tokens in (("old", 10), ("new", 30)):
+        write_lines(
+            tmp_path / f"{name}.jsonl", [{"run": "eval", "item": n, "tokens": tokens} for n in range(5)]
+        )
+    assert change(tmp_path, "old")["token_ratio"]["value"] == 3

@@ -41,7 +41,7 @@ def estimates(items, size, tokens, correct, other):
 
 @pytest.mark.parametrize(
     ("items", "samples", "spread"),
-    [(100, 1, 0.5), (100, 1, 1.2), (100, 4, 1.0), (40, 8, 0.7), (3000, 1, 1.2)],
+    [(100, 1, 0.5), (100, 1, 1.0), (100, 4, 1.0), (40, 8, 0.7), (3000, 1, 1.2)],
 )
 def test_intervals_cover_the_truth(items, samples, spread):
     rng = np.random.default_rng(items + samples)

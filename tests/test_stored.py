@@ -45,9 +45,19 @@ def test_long_texts_and_keys_stay_out_of_the_table():
 def test_a_table_of_version_1_opens_whole(form):
     """These files were written by the first release, from the simulated example. Never write them again."""
     run = report(Path(__file__).parent / f"stored/table-1.{form}", workload="steps")
-    assert (run["responses"], run["total_tokens"], run["outcomes"]["cut"], run["traces"]["looping"]) == V1
+    assert (run["responses"], run["total_tokens"], run["outcomes"]["cut"], run["traces"]["looping"]) == (
+        20,
+        19136,
+        2,
+        2,
+    )
 
 
 def test_a_run_log_of_version_1_opens_whole():
     table = thinkcost.load(Path(__file__).parent / "stored/log-1.jsonl")
-    assert table.select("outcome", "tokens", "tokens_estimated", "cut_by").rows() == LOG1
+    assert table.select("outcome", "tokens", "tokens_estimated", "cut_by").rows() == [
+        ("correct", 7, False, None),
+        ("cut", 64, False, "cap"),
+        ("cut", 63, True, "guard"),
+        ("error", None, False, None),
+    ]

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from thinkcost.analyse.figures import Study, study
+from thinkcost.analyse.figures import study
 from thinkcost.diagnose.budget import make_budget
 from thinkcost.diagnose.comparison import make_comparison
 from thinkcost.diagnose.gate import gate_from
@@ -47,9 +47,9 @@ def analyze(
         raise InputError(
             f"--reference-tokens takes a number above zero, or shortest; not {reference_tokens!r}."
         )
-    measured, runs = _study(
-        source, reading, text, reference_tokens=reference_tokens, reference_run=reference_run
-    )
+    measured = _measure(source, reading, text)
+    reference_run = reference_run and measured.run_named(str(reference_run))
+    runs = study(measured.table, reading.get("workload") == "peers", reference_tokens, reference_run)
     report = make_report(runs, limits, rules == "fixed", measured.notes)
 
     def page() -> str:
@@ -72,7 +72,8 @@ def budget(
     """Each run at other caps, and the cap to set. `max_loss` is the accuracy that a lower cap may cost."""
     limits = thresholds_from({"max_loss": max_loss, **(thresholds or {})})
     asked = list(dict.fromkeys(map(_cap, () if caps is None else caps)))
-    measured, runs = _study(source, reading, text, ranked=False)
+    measured = _measure(source, reading, text)
+    runs = study(measured.table, reading.get("workload") == "peers", ranked=False)
     result = make_budget(runs, asked, limits, measured.notes)
 
     def page() -> str:
@@ -95,8 +96,10 @@ def compare(
 ) -> Comparison:
     """Each other run against the baseline. The gate checks the limits given; with neither, 0.02 and 0.10."""
     gate, limits = gate_from(max_accuracy_drop, max_token_increase), thresholds_from(thresholds)
-    measured, runs = _study(source, reading, text, ranked=False)
-    result = make_comparison(runs, str(baseline), gate, limits, measured.notes)
+    measured = _measure(source, reading, text)
+    baseline = measured.run_named(str(baseline))
+    runs = study(measured.table, reading.get("workload") == "peers", ranked=False)
+    result = make_comparison(runs, baseline, gate, limits, measured.notes)
 
     def page() -> str:
         from thinkcost.render.page import comparison_page
@@ -106,9 +109,8 @@ def compare(
     return Comparison(result, page, inputs_of(source, reading))
 
 
-def _study(source: Any, reading: Reading, text: bool, **options: Any) -> tuple[Measured, Study]:
-    measured = load_source(source, reading, keep=costliest if text else None)
-    return measured, study(measured.table, reading.get("workload") == "peers", **options)
+def _measure(source: Any, reading: Reading, text: bool) -> Measured:
+    return load_source(source, reading, keep=costliest if text else None)
 
 
 def _cap(cap: Any) -> int:

@@ -34,7 +34,7 @@ def _decimals(estimate: Ranged, scale: float) -> int:
 
 
 def parts(estimate: Ranged | None, unit: str = "", sign: str = "") -> tuple[str, str]:
-    """The value, and its interval. Units: "%", "points", "tokens", "×", "$", or none."""
+    """The value, and its interval. Units: "%", "points", "tokens", "×", "$", "log", or none."""
     if estimate is None:
         return UNKNOWN, ""
     scale = 100 if unit in ("%", "points") else 1
@@ -44,6 +44,8 @@ def parts(estimate: Ranged | None, unit: str = "", sign: str = "") -> tuple[str,
             estimate.low is not None and estimate.high is not None and 0 < estimate.high - estimate.low < 0.02
         )
         decimals = min(max(decimals, 0), 2) if narrow else 0
+    elif unit == "log":  # the terms of one sum, which must have the same digits
+        decimals = 2
     elif unit == "tokens":
         decimals = min(decimals, 0 if abs(estimate.value) >= 10 else 1)
     value = _digits(estimate.value * scale, decimals, sign)

@@ -62,6 +62,8 @@ TABLE = pl.Schema(
     | {TABLE_MARK: pl.Int64}
 )
 
+SOURCE = "source:"  # the input that a row came from, which for a saved table is not its `file`
+
 # The log's own short columns travel under this prefix until they join the table.
 EXTRA = "extra:"
 EXTRA_CHARACTERS = 200

@@ -1,6 +1,7 @@
 """All the figures of a report."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -78,18 +79,11 @@ def runs_of(table: pl.DataFrame, peer_workload: bool) -> tuple[list[Run], list[l
     return runs, sets
 
 
-def find_run(name: str, runs: list[Run], option: str) -> str:
-    """The run of that name, or the only one that came from a file of that name."""
-    names = list(dict.fromkeys(run.base for run in runs))
-    if name in names:
-        return name
-    stem = rf"(^|/){pl.escape_regex(name)}(\.[a-z.]+)?$"
-    matches = {run.base for run in runs if run.rows["file"].unique().str.contains(stem).any()}
-    if len(matches) == 1:
-        return matches.pop()
-    raise InputError(
-        f"{option}: there is no run {name!r}.{nearest(name, names)} The runs are: {listing(names, 60)}."
-    )
+def check_run(name: str, names: Iterable[str], option: str) -> None:
+    if name not in (known := list(dict.fromkeys(names))):
+        raise InputError(
+            f"{option}: there is no run {name!r}.{nearest(name, known)} The runs are: {listing(known, 60)}."
+        )
 
 
 def study(
@@ -121,10 +115,10 @@ def _verbosity(
             for name, score in scores.items()
         }
     if named is not None:
-        base = find_run(named, runs, "--reference-run")
-        lengths = {run.group: own[run.name].value for run in runs if run.base == base}
+        check_run(named, (run.base for run in runs), "--reference-run")
+        lengths = {run.group: own[run.name].value for run in runs if run.base == named}
         references = {
-            run.name: Reference("run", _known(lengths.get(run.group, math.nan)), base) for run in runs
+            run.name: Reference("run", _known(lengths.get(run.group, math.nan)), named) for run in runs
         }
     elif isinstance(tokens, str):
         shortest = min(run.tokens[run.correct & (run.tokens > 0)].min(initial=np.inf) for run in runs)

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from thinkcost.cli.analyses import pair
 from thinkcost.errors import InputError
 from thinkcost.experiment import puzzles
 from thinkcost.experiment.settings import CONCURRENCY, RETRIES, TIMEOUT
@@ -85,14 +86,23 @@ def _run_options(parser: argparse.ArgumentParser) -> None:
     add("--system", metavar="TEXT", help="a system prompt")
     add("--temperature", type=float, metavar="T", help="default: the server's")
     add("--reasoning-effort", metavar="LEVEL", help="such as low, medium or high")
-    add("--extra", action="append", default=[], metavar="KEY=JSON", help="another request field; repeatable")
+    add(
+        "--extra",
+        type=pair,
+        action="append",
+        default=[],
+        metavar="KEY=JSON",
+        help="another request field; repeatable",
+    )
     add("--guard", action="store_true", help="end a response as soon as it loops")
 
     add = parser.add_argument_group("what to send").add_argument
     add("--samples", type=int, default=1, metavar="N", help="responses per item (default: 1)")
     add("--only-cut", action="store_true", help="TASKS is an earlier log: send only the items cut in it")
     add("--from-run", metavar="RUN", help="take the tasks from this run, where TASKS holds several")
-    add("--map", action="append", default=[], metavar="FIELD=COLUMN", help="name a column of TASKS")
+    add(
+        "--map", type=pair, action="append", default=[], metavar="FIELD=COLUMN", help="name a column of TASKS"
+    )
     add("--token-limit", type=int, metavar="N", help="the most that the run may generate; needs a cap")
 
     add = parser.add_argument_group("connection").add_argument
@@ -118,12 +128,12 @@ def _run(args: argparse.Namespace) -> int:
         system=args.system,
         temperature=args.temperature,
         reasoning_effort=args.reasoning_effort,
-        extra={key: _json(key, text) for key, text in _pairs(args.extra, "--extra KEY=JSON").items()},
+        extra={key: _json(key, text) for key, text in args.extra},
         guard=args.guard,
         samples=args.samples,
         only_cut=args.only_cut,
         from_run=args.from_run,
-        mapping=_pairs(args.map, "--map FIELD=COLUMN"),
+        map=dict(args.map),
         token_limit=args.token_limit,
         api_key_env=args.api_key_env,
         concurrency=args.concurrency,
@@ -131,13 +141,6 @@ def _run(args: argparse.Namespace) -> int:
         timeout=args.timeout,
     )
     return 0 if result.complete else 1
-
-
-def _pairs(texts: list[str], usage: str) -> dict[str, str]:
-    parts = [text.partition("=") for text in texts]
-    if not all(key and equals for key, equals, _ in parts):  # the text is not repeated, as it may hold a key
-        raise InputError(f"write each {usage} with a name, then '=', then its value")
-    return {key: value for key, _, value in parts}
 
 
 def _json(key: str, text: str) -> Any:

@@ -84,7 +84,7 @@ def _run(analysis: Any, args: Namespace, **options: Any) -> Any:
     text = form == "html" and not args.no_text
     result = analysis(args.paths, thresholds=dict(args.threshold), text=text, **options, **_reading(args))
     rendered = result.render(form, colour=sys.stdout.isatty() and not _target(args))
-    _write([rendered.encode()], args, result.data.notes if form == "csv" else [], f"the {args.command}")
+    _write([rendered.encode()], args, result.data.notes if form == "csv" else [], "the result")
     return result
 
 

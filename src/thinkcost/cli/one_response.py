@@ -5,12 +5,12 @@ from pathlib import Path
 import polars as pl
 
 from thinkcost.analyse.evidence import exhibit, shortened
-from thinkcost.analyse.figures import find_run
-from thinkcost.analyse.runs import split_runs
+from thinkcost.analyse.figures import check_run
 from thinkcost.engine.excerpts import costliest
 from thinkcost.engine.loading import Reading, load_source
 from thinkcost.errors import InputError
 from thinkcost.render.exhibit import exhibit_text
+from thinkcost.schema import TABLE
 
 _CHARACTERS = 20_000
 
@@ -19,9 +19,11 @@ def one_response(paths: list[Path], reading: Reading, run: str | None, item: str
     """The costliest of those that match."""
     wanted = pl.lit(True) if item is None else (pl.col("item") == item) | (pl.format("row {}", "row") == item)
     measured = load_source(paths, reading, keep=lambda candidates: costliest(candidates.filter(wanted)))
-    rows = measured.table.with_row_index("position").with_columns(name="run").filter(wanted)
     if run is not None:
-        rows = rows.filter(pl.col("run") == find_run(run, split_runs(measured.table), "--run"))
+        run = measured.run_named(run)
+        check_run(run, measured.table["run"].unique(maintain_order=True), "--run")
+        wanted &= pl.col("run") == run
+    rows = measured.table.select(*TABLE, name="run").with_row_index("position").filter(wanted)
     if rows.is_empty():
         raise InputError(f"--item: there is no item {item!r}. `thinkcost responses` lists them.")
     row = rows.sort("tokens", descending=True, nulls_last=True, maintain_order=True).row(0, named=True)

@@ -16,7 +16,7 @@ def about_lower(lower: LowerCap | None, run: Run, max_loss: float) -> str:
         return f"Keep the cap of {lower.cap:,}: this log shows no lower one to be safe."
     loss = f"{n.points(lower.loss)} of" if lower.loss else "no"
     if lower.saving < 0.005:
-        said = f"No safe cap saves tokens. To bound a runaway response, {lower.cap:,} loses {loss} {lower.of} here"
+        said = f"This log shows no safe cap that saves tokens. A cap of {lower.cap:,} would bound a runaway response, and loses {loss} {lower.of} here"
     else:
         said = f"A cap of {lower.cap:,} saves {n.percent(lower.saving)} of the tokens and loses {loss} {lower.of} here"
     if lower.promised:

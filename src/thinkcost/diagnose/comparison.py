@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from thinkcost.analyse.differences import Difference, difference
-from thinkcost.analyse.figures import Study, find_run
+from thinkcost.analyse.figures import Study, check_run
 from thinkcost.diagnose.gate import Gate, Result, judge
 from thinkcost.diagnose.notes import about_data, gathered
 from thinkcost.diagnose.profiles import diagnose
@@ -32,7 +32,7 @@ class ComparisonData(msgspec.Struct):
 def make_comparison(
     study: Study, baseline: str, gate: Gate, limits: Thresholds, notes: list[str]
 ) -> ComparisonData:
-    baseline = find_run(baseline, study.runs, "--baseline")
+    check_run(baseline, (run.base for run in study.runs), "--baseline")
     bases = {run.group: run for run in study.runs if run.base == baseline}
     others = [run for run in study.runs if run.base != baseline and run.group in bases]
     if not others:
@@ -54,7 +54,7 @@ def make_comparison(
             RunComparison(
                 **msgspec.structs.asdict(change),
                 profiles=moved,
-                verdict=verdict(change),
+                verdict=verdict(change, moved),
                 gate=result,
                 gate_reason=reason,
             )

@@ -26,7 +26,7 @@ def degenerate(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
             '--system "Do not restate the problem."',
         )
     cuts, guard = figures.outcomes["cut"], guard_replay(run)
-    among = f", among them {traces.looping_cut:,} of the {cuts:,} that were cut" if cuts else ""
+    among = f", and explain {traces.looping_cut:,} of its {count(cuts, 'cut')}" if cuts else ""
     evidence = (
         f"Loops hold {n.ranged(traces.loop_share, '%')} of the {_about(figures)}tokens. "
         f"They are in {traces.looping:,} of {count(len(run.cut), 'response')}{among}."

@@ -25,5 +25,6 @@ class Finding(msgspec.Struct):
 
 def costliest(run: Run, where: Mask) -> list[Example]:
     places = np.flatnonzero(where)
-    rows = run.rows[places[np.argsort(-run.tokens[places], kind="stable")[:_EXAMPLES]]]
+    rows = run.rows[places[np.argsort(-run.tokens[places], kind="stable")[: 20 * _EXAMPLES]]]
+    rows = rows.unique("item_key", keep="first", maintain_order=True).head(_EXAMPLES)
     return [Example(label_of(row), row["position"]) for row in rows.iter_rows(named=True)]

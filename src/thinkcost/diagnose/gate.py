@@ -41,8 +41,8 @@ def judge(change: Difference, gate: Gate) -> tuple[Result, str]:
     if gate.max_token_increase is not None:
         result = _check(change.token_ratio, 1, 1, gate.max_token_increase)
         checks.append((result, f"token use {_PHRASES[result]} a rise of {gate.max_token_increase * 100:g}%"))
-    worst = min((result for result, _ in checks), key=list(_PHRASES).index)
-    return worst, "; ".join(reason for _, reason in checks).capitalize() + "."
+    checks.sort(key=lambda check: list(_PHRASES).index(check[0]))
+    return checks[0][0], "; ".join(reason for _, reason in checks).capitalize() + "."
 
 
 _PHRASES: dict[Result, str] = {

@@ -65,8 +65,9 @@ def _headline(ranking: Ranking, study: Study, one_of_several: bool) -> str:
     estimated = "an estimated " * best.tokens_estimated
     price = f"{estimated}{n.value(best.tokens_per_correct, 'tokens')} tokens"
     price += f" ({n.value(best.cost_per_correct, '$')})" if best.cost_per_correct else ""
+    highest = n.value(study.figures[ranking.most_accurate].accuracy, "%")
     if len(ranking.within_noise) == 1:
         reason = "No other run is within noise of its accuracy."
     else:
-        reason = f"It is the cheapest, in {ranking.cheapest_by}, of the {len(ranking.within_noise)} within noise of the highest accuracy."
+        reason = f"It is the cheapest, in {ranking.cheapest_by}, of the {len(ranking.within_noise)} within noise of the highest accuracy ({highest})."
     return f"Best{among}: {best.name}, {n.value(best.accuracy, '%')} accurate at {price} per correct answer. {reason}"

@@ -3,11 +3,12 @@
 from thinkcost import numerals as n
 from thinkcost.analyse.differences import Difference
 from thinkcost.analyse.intervals import Estimate
+from thinkcost.diagnose.bottlenecks import TRUNCATION
 from thinkcost.diagnose.notes import about_retry
 from thinkcost.wording import count
 
 
-def verdict(change: Difference) -> str:
+def verdict(change: Difference, profiles: tuple[str | None, str | None]) -> str:
     if change.retry:
         return about_retry(change.retry)
     sentences = [f"Against {change.baseline}, {change.name} {_tokens(change)} and {_accuracy(change)}."]
@@ -22,7 +23,7 @@ def verdict(change: Difference) -> str:
         sentences.append(
             f"{lead} extra correct answer costs about {n.rounded(change.tokens_per_extra_correct)} tokens."
         )
-    if split and split.overhead and split.coupling and split.rest and ratio and not ratio.straddles(1):
+    if split and any(part and not part.straddles(0) for part in (split.overhead, split.coupling)):
         overhead, coupling, rest = (
             n.value(part, "tokens", "+") for part in (split.overhead, split.coupling, split.rest)
         )
@@ -32,7 +33,11 @@ def verdict(change: Difference) -> str:
         )
     if change.cost_ratio:
         sentences.append(f"In money it costs {n.ranged(change.cost_ratio, '×')} as much.")
-    return " ".join([*sentences, *_conclusion(gain, change.cost_ratio or ratio)])
+    sentences += _conclusion(gain, change.cost_ratio or ratio)
+    if profiles.count(TRUNCATION) == 1:
+        held = (change.baseline, change.name)[profiles.index(TRUNCATION)]
+        sentences.append(f"Only {held} is held back by cuts, so see `budget` before you choose.")
+    return " ".join(sentences)
 
 
 def _tokens(change: Difference) -> str:
@@ -81,7 +86,7 @@ def _conclusion(gain: Estimate | None, price: Estimate | None) -> list[str]:
     better = 0 if gain.straddles(0) else 1 if gain.value > 0 else -1
     dearer = 0 if price.straddles(1) else 1 if price.value > 1 else -1
     said = {
-        (0, 1): "The extra cost is certain; a gain is not.",
+        (0, 1): "The extra cost is clear; a gain is not.",
         (0, -1): "The saving is real, and no loss of accuracy shows.",
         (1, 0): "It is the better run.",
         (1, -1): "It is the better run on both counts.",

@@ -1,54 +1,77 @@
 """From the measured batches of a source to its one table."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
 from thinkcost.errors import InputError
+from thinkcost.measure.identity import run_of_file, separate_tables
 from thinkcost.measure.settle import settle
-from thinkcost.schema import EXTRA, EXTRA_CHARACTERS, TABLE, TABLE_MARK
-from thinkcost.wording import count
+from thinkcost.schema import EXTRA, EXTRA_CHARACTERS, SOURCE, TABLE, TABLE_MARK
 
 
 @dataclass
 class Measured:
     table: pl.DataFrame
     notes: list[str]  # on how the source was read
-    texts: pl.DataFrame = field(default_factory=pl.DataFrame)  # of some responses, by `position` in the table
+    sources: pl.Series  # of each row
+    texts: pl.DataFrame  # of some responses, by `position` in the table
+
+    def run_named(self, name: str) -> str:
+        """A run may also be named by its file, which then is a run of its own."""
+        table, run = run_of_file(self.table.with_columns(self.sources), name)
+        self.table = table.drop(SOURCE)
+        return run
 
 
-def assemble(batches: list[pl.DataFrame], notes: list[str]) -> Measured:
+def assemble(
+    batches: list[pl.DataFrame], notes: list[str], named: Collection[Path], texts: pl.DataFrame
+) -> Measured:
+    """`named` are the paths that the user gave, and `texts` are placed by their row among the batches."""
     if not batches:
         raise InputError(
             " ".join(["found no responses.", *notes[:3], "Point thinkcost at a log that has some."])
         )
     position = 0
     fresh: list[pl.DataFrame] = []
-    tables: list[pl.DataFrame] = []
+    stored: list[pl.DataFrame] = []
     for batch in batches:
         placed = batch.with_columns(pl.int_range(position, position + batch.height).alias(EXTRA))
-        (tables if TABLE_MARK in batch.columns else fresh).append(placed)
+        (stored if TABLE_MARK in batch.columns else fresh).append(placed)
         position += batch.height
+    tables = pl.concat(stored, how="diagonal_relaxed").partition_by(SOURCE) if stored else []
+    saved = [table[SOURCE][0] for table in tables]
     if fresh:
         settled, naming = settle(pl.concat(fresh, how="diagonal_relaxed", rechunk=True))
-        unseen = [_without_copies(table, settled) for table in tables]
-        if copies := sum(map(len, tables)) - sum(map(len, unseen)):
-            naming.append(
-                f"Left out {count(copies, 'row')} of a saved table whose own log is in the input too."
-            )
-        tables, notes = [*unseen, settled], notes + naming
-    table = pl.concat(tables, how="diagonal_relaxed", rechunk=True).sort(EXTRA).drop(EXTRA)
+        copies = [
+            name
+            for name, table in zip(saved, tables, strict=True)
+            if Path(name) not in named and _is_copy(table, settled)
+        ]
+        notes = (
+            notes
+            + naming
+            + [f"Passed over {name}, a saved table whose own log is in the input too." for name in copies]
+        )
+        tables = [table for table in tables if table[SOURCE][0] not in copies]
+        tables.append(settled.with_columns(pl.col("file").alias(SOURCE)))
+    table = pl.concat(tables, how="diagonal_relaxed", rechunk=True).sort(EXTRA)
+    if saved and len(tables) > 1:
+        table = separate_tables(table, pl.col(SOURCE).is_in(saved))
+    if texts.height:
+        texts = texts.with_columns(position=table[EXTRA].search_sorted(texts["position"]).cast(pl.Int64))
+    others = table.drop(*TABLE, EXTRA, SOURCE)
     extras = [
-        _typed(column).rename(column.name.removeprefix(EXTRA))
-        for column in table.drop(*TABLE)
-        if _is_short(column)
+        _typed(column).rename(column.name.removeprefix(EXTRA)) for column in others if _is_short(column)
     ]
-    return Measured(table.select(*TABLE).hstack(extras), list(dict.fromkeys(notes)))
+    return Measured(table.select(*TABLE).hstack(extras), list(dict.fromkeys(notes)), table[SOURCE], texts)
 
 
-def _without_copies(stored: pl.DataFrame, fresh: pl.DataFrame) -> pl.DataFrame:
-    same = [pl.col("file").str.extract(r"([^/\\]*)$"), *map(pl.col, ["row", "run", "item", "tokens"])]
-    return stored.join(fresh, on=same, how="anti", nulls_equal=True)
+def _is_copy(stored: pl.DataFrame, fresh: pl.DataFrame) -> bool:
+    same = [pl.col("file").str.extract(r"([^/\\]*)$"), *map(pl.col, ["row", "item", "tokens"])]
+    return stored.join(fresh, on=same, how="anti", nulls_equal=True).is_empty()
 
 
 def _typed(column: pl.Series) -> pl.Series:

@@ -13,6 +13,7 @@ from thinkcost.engine.assemble import Measured, assemble
 from thinkcost.engine.progress import Progress
 from thinkcost.measure.batch import MeasureOptions, measure
 from thinkcost.read.options import ReadOptions
+from thinkcost.read.paths import paths_of
 from thinkcost.read.sources import read
 from thinkcost.schema import TABLE_MARK, TEXTS
 
@@ -39,10 +40,8 @@ def measure_source(
             small.append(without_texts(batch))
             position += batch.height
             progress.show(f"{position:,} responses")
-    result = assemble(small, list(notes))
-    if keep and texts:
-        result.texts = keep(pl.concat(texts)).select("position", *TEXTS)
-    return result
+    kept = keep(pl.concat(texts)).select("position", *TEXTS) if keep and texts else pl.DataFrame()
+    return assemble(small, list(notes), paths_of(source) or [], kept)
 
 
 def without_texts(batch: pl.DataFrame) -> pl.DataFrame:

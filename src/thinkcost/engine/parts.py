@@ -82,7 +82,7 @@ def measure_parts(
     note_passed_over(
         {name: why for part in ordered for name, why in part.passed.items()}, files, notes.append
     )
-    return assemble(list(_numbered(tasks, ordered)), notes)
+    return assemble(list(_numbered(tasks, ordered)), notes, paths, pl.DataFrame())
 
 
 def _shares(files: list[File]) -> Iterator[tuple[list[File], tuple[int, int] | None]]:

@@ -56,7 +56,7 @@ def run(
     samples: int = 1,
     only_cut: bool = False,
     from_run: str | None = None,
-    mapping: Mapping[str, str] | None = None,
+    map: Mapping[str, str] | None = None,
     token_limit: int | None = None,
     api_key_env: str | None = None,
     concurrency: int = CONCURRENCY,
@@ -75,7 +75,7 @@ def run(
 
     with open_log(path) as log:
         name = (name or "").strip() or default_name(log, path.stem, recorded, only_cut)
-        items = read_tasks(tasks, mapping or {}, only_cut, from_run, name, say)
+        items = read_tasks(tasks, map or {}, only_cut, from_run, name, say)
         if not items:
             say("No response was cut, so there is nothing to send.")
             return RunResult(path, name, 0, 0, 0, 0)

@@ -8,6 +8,8 @@ from pathlib import PurePath
 
 import polars as pl
 
+from thinkcost.schema import SOURCE
+
 _EXTENSIONS = re.compile(r"(\.(jsonl?|ndjson|csv|tsv|txt|parquet|xlsx|eval|log|gz|zstd?))+$", re.IGNORECASE)
 _REPEAT = re.compile(r"(?<![a-z])(seed|rs|sample|rep|repeat|trial|shard|part|rank)[-_= ]?\d+", re.IGNORECASE)
 
@@ -25,7 +27,7 @@ def name_runs(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     sources = sources.with_columns(
         name=pl.when(several_models).then(pl.concat_str(model, run, separator=" / ", ignore_nulls=True)),
         # A folder with a file for each response is one run.
-        origin=pl.col("file").replace(_origins(sources.group_by("file").agg(pl.sum("rows")))),
+        origin=pl.col("file").replace(_origins(sources)),
     ).with_columns(name=pl.when(run.is_null()).then(model).otherwise(pl.coalesce("name", run)))
     table = table.join(sources, on=["run", "model", "file"], nulls_equal=True, maintain_order="left")
     # An error body names no model; where its file has just one, it is that one's.
@@ -35,7 +37,7 @@ def name_runs(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         if table["name"].has_nulls()
         else "name"
     )
-    rerun = _rerun_models(table) if sources["origin"].n_unique() > 1 else []
+    rerun = _reruns(table.filter(run.is_null())) if sources["origin"].n_unique() > 1 else []
     apart = run.is_null() & pl.col("name").is_in(rerun)
     name = (
         pl.when(apart).then(pl.format("{} ({})", "name", "origin")).otherwise(pl.coalesce("name", "origin"))
@@ -47,9 +49,36 @@ def name_runs(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     return table.with_columns(run=name).drop("name", "origin", "rows"), notes
 
 
-def _rerun_models(table: pl.DataFrame) -> list[str]:
-    """Models whose files repeat each other's items: two settings, rather than two parts of one log."""
-    answered = table.filter(pl.col("run").is_null()).select("name", "item", "origin").drop_nulls().unique()
+def separate_tables(table: pl.DataFrame, stored: pl.Expr) -> pl.DataFrame:
+    """A saved table that repeats another input's run on the same items is an earlier run: it gets its own name."""
+    sources = table.filter(stored).group_by(file=SOURCE).agg(rows=pl.len())
+    if sources.is_empty():
+        return table
+    origin = pl.col(SOURCE).replace_strict(_origins(sources), default="", return_dtype=pl.String)
+    repeated = _reruns(table.select("item", name="run", origin=origin))
+    apart = stored & pl.col("run").is_in(repeated)
+    return table.with_columns(run=pl.when(apart).then(pl.format("{} ({})", "run", origin)).otherwise("run"))
+
+
+def run_of_file(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, str]:
+    """Where a name is no run's but an input file's: that file's run, set apart if other files share it."""
+    sources = table[SOURCE].unique()
+    path = pl.escape_regex(PurePath(name).as_posix())
+    inside = table[SOURCE].is_in(
+        sources.filter(sources.str.contains(rf"(^|/){path}((\.[a-z]+)*$|/)")).implode()
+    )
+    runs = table["run"].filter(inside).unique()
+    if (table["run"] == name).any() or len(runs) != 1:
+        return table, name
+    if not (table["run"].filter(~inside) == runs[0]).any():
+        return table, runs[0]
+    own = f"{runs[0]} ({_EXTENSIONS.sub('', PurePath(name).name)})"
+    return table.with_columns(run=pl.when(inside).then(pl.lit(own)).otherwise("run")), own
+
+
+def _reruns(table: pl.DataFrame) -> list[str]:
+    """Names whose files repeat each other's items: two settings, rather than two parts of one log."""
+    answered = table.select("name", "item", "origin").drop_nulls().unique()
     counts = answered.group_by("name").agg(
         repeated=pl.len() - pl.col("item").n_unique(), smallest=pl.col("origin").unique_counts().min()
     )
@@ -58,6 +87,7 @@ def _rerun_models(table: pl.DataFrame) -> list[str]:
 
 def _origins(files: pl.DataFrame) -> dict[str, str]:
     """Each file's name for a run. Seeds and shards of one name share it."""
+    files = files.group_by("file").agg(pl.sum("rows"))
     stems = {file: _EXTENSIONS.sub("", file) or file for file in files["file"]}
     siblings: dict[str, list[str]] = defaultdict(list)
     for file, rows in files.rows():

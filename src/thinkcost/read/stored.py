@@ -11,7 +11,17 @@ from thinkcost.read.cells import Cells, column, names_of
 from thinkcost.read.columns import check_asked
 from thinkcost.read.log import Log
 from thinkcost.read.options import ReadOptions
-from thinkcost.schema import EXTRA, LOG_MARK, LOG_VERSION, OUTCOMES, TABLE, TABLE_MARK, TABLE_VERSION, conform
+from thinkcost.schema import (
+    EXTRA,
+    LOG_MARK,
+    LOG_VERSION,
+    OUTCOMES,
+    SOURCE,
+    TABLE,
+    TABLE_MARK,
+    TABLE_VERSION,
+    conform,
+)
 from thinkcost.spreadsheet import from_cells
 
 _CAN_BE_REMAPPED = ("run", "model", "item", "workload", "cost")
@@ -68,7 +78,9 @@ def stored_batches(log: Log, options: ReadOptions) -> Iterator[pl.DataFrame]:
             frame = from_cells(frame)
         if options.by:
             frame = frame.with_columns(group=pl.lit(f"{options.by}=") + pl.col("group").fill_null("none"))
-        yield conform(frame.with_columns(pl.col("run").fill_null("none")), TABLE)
+        yield conform(
+            frame.with_columns(pl.col("run").fill_null("none"), pl.lit(log.name).alias(SOURCE)), TABLE
+        )
 
 
 def _outcome(cells: pl.Series) -> pl.Series:

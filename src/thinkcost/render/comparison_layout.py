@@ -149,7 +149,7 @@ def waterfall(change: RunComparison) -> list[Table]:
 
     columns = [
         Column("", lambda step: Cell(step.name), is_text=True),
-        Column("log ratio", lambda step: estimate(step.term, sign="+")),
+        Column("log ratio", lambda step: estimate(step.term, "log", "+")),
         Column("", bar, is_text=True),
     ]
     return table(

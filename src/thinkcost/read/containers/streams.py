@@ -81,7 +81,7 @@ def as_utf8(stream: io.BufferedReader, name: str) -> io.BufferedReader:
         return stream
     from charset_normalizer import from_bytes
 
-    match = from_bytes(head, cp_isolation=_ENCODINGS).best()
+    match = from_bytes(head, cp_isolation=_ENCODINGS, threshold=0.9).best()
     if match is None:
         raise NotALog(f"{name}: not text, Parquet, a workbook or an Inspect log.")
     text = codecs.iterdecode(blocks_of(stream), match.encoding, "replace")

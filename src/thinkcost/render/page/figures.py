@@ -125,8 +125,8 @@ def standings(ranking: Ranking, figures: dict[str, Figures]) -> list[Figure]:
     ]
 
 
-def _mark(field: str, at: float | None, label: str, line: int = 0) -> list[Row]:
-    return [{"layer": "mark", field: at, "label": f"{label} {at:,.10g}", "line": line}] if at else []
+def _mark(field: str, at: float | None, label: str) -> list[Row]:
+    return [{"layer": "mark", field: at, "label": f"{label} {at:,.10g}"}] if at else []
 
 
 def lengths(run: Run, own: Figures) -> list[Figure]:
@@ -220,7 +220,7 @@ def waterfall(change: RunComparison) -> list[Figure]:
             "end": step.end,
             "low": step.end if step.term.low is None else step.start + step.term.low,
             "high": step.end if step.term.high is None else step.start + step.term.high,
-            "figures": n.ranged(step.term, sign="+"),
+            "figures": n.ranged(step.term, "log", "+"),
         }
         for step in steps(change)
     ]

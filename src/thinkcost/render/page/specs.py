@@ -74,7 +74,12 @@ def _frontier() -> Any:
         ),
         runs.mark_circle(size=90, opacity=1).encode(_colour(), tooltip=["name:N", "figures:N"]),
         runs.mark_text(
-            align=side, dx=alt.expr("datum.left ? -9 : 9"), dy=-7, fontSize=11, color=_INK, limit=150
+            align=side,
+            dx=alt.expr("datum.left ? -6 : 6"),
+            dy=alt.expr("datum.frontier ? -11 : 12"),
+            fontSize=11,
+            color=_INK,
+            limit=150,
         ).encode(text="label:N"),
     )
 
@@ -102,13 +107,11 @@ def _ranks() -> Any:
     )
 
 
-def _marks(x: str) -> list[Any]:
+def _marks(x: str, y: str = "6") -> list[Any]:
     mark = _layer("mark").encode(x=f"{x}:Q")
     return [
         mark.mark_rule(color=_INK, strokeDash=[3, 3], opacity=0.7),
-        mark.mark_text(
-            align="right", dx=-4, y=alt.expr("6 + 13 * datum.line"), color=_INK, fontSize=11
-        ).encode(text="label:N"),
+        mark.mark_text(align="right", dx=-4, y=alt.expr(y), color=_INK, fontSize=11).encode(text="label:N"),
     ]
 
 
@@ -147,7 +150,7 @@ def _caps() -> Any:
         points.transform_filter("datum.shown")
         .mark_circle(size=40, opacity=1)
         .encode(tooltip=[alt.Tooltip("cap:Q", format=","), "kind:N", "figures:N"]),
-        *_marks("cap"),
+        *_marks("cap", "height - 10"),
     )
 
 
