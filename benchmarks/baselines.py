@@ -26,18 +26,10 @@ def polars(path):
     import polars as pl
 
     def grams(batch, name):
-        words = batch.lazy().select(
-            "row", word=pl.col(name).str.replace_all("\n", " ", literal=True).str.split(" ")
-        )
+        words = batch.lazy().select("row", word=pl.col(name).str.replace_all("\n", " ", literal=True).str.split(" "))
         hashes = words.explode("word").filter(pl.col("word") != "").select("row", pl.col("word").hash())
         word = pl.col("word")
-        gram = (
-            word
-            + word.shift(1) * 1_000_003
-            + word.shift(2) * 998_244_353
-            + word.shift(3) * 2**41
-            + pl.col("row")
-        )
+        gram = word + word.shift(1) * 1_000_003 + word.shift(2) * 998_244_353 + word.shift(3) * 2**41 + pl.col("row")
         whole = hashes.with_columns(gram=gram).filter(pl.col("row") == pl.col("row").shift(3))
         return whole.select("row", "gram")
 

@@ -68,9 +68,7 @@ def main(data):
     lineage = thinkcost.load(data / "studies/lineage-counts.csv")
     others = [
         thinkcost.load(data / "harness/evalscope/math500"),
-        thinkcost.load(
-            data / "studies/token-economy/evaluation_stats.csv", map={"tokens": "tokens_completion"}
-        ),
+        thinkcost.load(data / "studies/token-economy/evaluation_stats.csv", map={"tokens": "tokens_completion"}),
     ]
     tables = {
         "lineage-counts.csv": forecast_errors(lineage),

@@ -65,9 +65,7 @@ def ours(url, model, guard=False):
     tasks = [{"prompt": f"q{number}"} for number in range(REQUESTS)]
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log.jsonl")
-        return run(
-            tasks, model=model, base_url=url, output=log, concurrency=STREAMS, guard=guard, quiet=True
-        ).tokens
+        return run(tasks, model=model, base_url=url, output=log, concurrency=STREAMS, guard=guard, quiet=True).tokens
 
 
 def main():

@@ -56,9 +56,7 @@ def counts(runs, items):
 
 def write_all(data, folder, scale):
     """2,000 long traces and 50,000 short rows, times the scale, in each container."""
-    traces = pl.read_ndjson(
-        write_traces(data, folder / "traces.jsonl", 2000 * scale), infer_schema_length=None
-    )
+    traces = pl.read_ndjson(write_traces(data, folder / "traces.jsonl", 2000 * scale), infer_schema_length=None)
     short = counts(5, 10_000 * scale)
     short.write_ndjson(folder / "short.jsonl")
     short.head(5000 * scale).write_excel(folder / "tenth-of-short.xlsx")

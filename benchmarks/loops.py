@@ -62,17 +62,13 @@ def other_models(data):
         if part["type"] == "reasoning"
     ]
     olmo = [trace._replace(correct=True) for trace in lineage(data, "lineage-clipped-tag/*")]
-    qwen = [
-        Trace(row["code"][0], correct=row["score"][0]) for row in records(data, "studies/math500-graded/*")
-    ]
+    qwen = [Trace(row["code"][0], correct=row["score"][0]) for row in records(data, "studies/math500-graded/*")]
     nemo = records(data, "harness/nemo-skills/math-3-seeds/*")
     return evalscope + olmo + qwen + [Trace(row["generation"], correct=row["is_correct"]) for row in nemo]
 
 
 def cap_512(data):
-    return [
-        Trace(row["resps"][0][0], cut=True) for row in records(data, "harness/lm-eval/math-pert*/samples*")
-    ]
+    return [Trace(row["resps"][0][0], cut=True) for row in records(data, "harness/lm-eval/math-pert*/samples*")]
 
 
 def context_2048(data):
@@ -154,9 +150,7 @@ def tally(rule, traces):
     cut = [(len(trace.text), rule(trace.text)) for trace in traces if trace.cut]
     correct = [rule(trace.text) is not None for trace in traces if trace.correct]
     saved = [size - stop for size, stop in cut if stop is not None]
-    return Tally(
-        len(cut), len(saved), sum(saved) / max(sum(size for size, _ in cut), 1), len(correct), sum(correct)
-    )
+    return Tally(len(cut), len(saved), sum(saved) / max(sum(size for size, _ in cut), 1), len(correct), sum(correct))
 
 
 def print_table(columns):
@@ -187,9 +181,7 @@ def print_speed(traces):
     kernel = cpu_seconds(lambda: [measure_traces(*batch) for batch in frame.iter_slices(128)], tries=5)
     plain = cpu_seconds(lambda: plain_python(traces), tries=3)
     size = sum(column.str.len_bytes().sum() for column in frame)
-    print(
-        f"Every measure, one thread: {size / kernel / 1e6:.0f} MB/s, {plain / kernel:.1f} times plain Python"
-    )
+    print(f"Every measure, one thread: {size / kernel / 1e6:.0f} MB/s, {plain / kernel:.1f} times plain Python")
     text = next(trace.text for trace in traces if len(trace.text) > 40_000 and not loop_guard(trace.text))
     chunks, guard = [text[start : start + 4] for start in range(0, len(text), 4)], LoopGuard()
     seconds = cpu_seconds(lambda: [guard.feed(chunk) for chunk in chunks])

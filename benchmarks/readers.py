@@ -67,9 +67,9 @@ def simulate(data, folder):
         input="problem", output="generation", gts="expected_answer", score=1.0 * pl.col("is_correct"), step=1
     )
     rollouts.write_ndjson(folder / "verl.jsonl")
-    rollouts.select(
-        "step", prompt="input", completion="output", accuracy_reward="score", advantage=0.0
-    ).write_parquet(folder / "trl.parquet")
+    rollouts.select("step", prompt="input", completion="output", accuracy_reward="score", advantage=0.0).write_parquet(
+        folder / "trl.parquet"
+    )
 
 
 def enlarge(source, target, times):
@@ -84,10 +84,7 @@ def enlarge(source, target, times):
             target, row_group_size=100
         )
     elif source.suffix == ".eval":
-        with (
-            zipfile.ZipFile(source) as old,
-            zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new,
-        ):
+        with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new:
             new.writestr("header.json", old.read("header.json"))
             for name in old.namelist():
                 member = old.read(name)
@@ -104,11 +101,7 @@ def longer(document, name, times):
         return document * times if name == "per_instance_stats.json" else document
     if "0" in document:
         return {str(index): row for index, row in enumerate(list(document.values()) * times)}
-    for holder, key in (
-        (document, "samples"),
-        (document, "request_states"),
-        (document.get("results"), "results"),
-    ):
+    for holder, key in ((document, "samples"), (document, "request_states"), (document.get("results"), "results")):
         if holder and key in holder:
             holder[key] *= times
     return document
@@ -166,15 +159,10 @@ def main():
             source = (Path(simulated) if "simulated" in name else options.data) / sample
             for file in filter(Path.is_file, [source, *source.rglob("*")]):
                 enlarge(file, folder / file.relative_to(source.parent), options.times)
-            files = sorted(
-                file for file in Path(folder).rglob("*.*") if file.is_file() and file.suffix != ".yaml"
-            )
+            files = sorted(file for file in Path(folder).rglob("*.*") if file.is_file() and file.suffix != ".yaml")
             megabytes = sum(file.stat().st_size for file in files) / 1e6
             responses = read(files)
-            pairs = [
-                (cpu_seconds(decode, files), cpu_seconds(read, files))
-                for _ in range(3 if megabytes < 20 else 1)
-            ]
+            pairs = [(cpu_seconds(decode, files), cpu_seconds(read, files)) for _ in range(3 if megabytes < 20 else 1)]
         decoding, reading = map(min, zip(*pairs, strict=True))
         worst = max(worst, reading / decoding)
         print(

@@ -28,18 +28,12 @@ def make(code, *paths):
     """In another process, since a child starts from its parent's peak memory."""
     setup = f"from benchmarks.inputs import *; from pathlib import Path; data = Path({str(DATA)!r})"
     subprocess.run(
-        [sys.executable, "-c", f"{setup}; import sys; paths = [*map(Path, sys.argv[1:])]; {code}", *paths],
-        check=True,
+        [sys.executable, "-c", f"{setup}; import sys; paths = [*map(Path, sys.argv[1:])]; {code}", *paths], check=True
     )
 
 
 def row(*cells):
-    print(
-        "|",
-        " | ".join(f"{cell:,.1f}" if isinstance(cell, float) else str(cell) for cell in cells),
-        "|",
-        flush=True,
-    )
+    print("|", " | ".join(f"{cell:,.1f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
 
 
 def headline(folder):
@@ -51,9 +45,7 @@ def headline(folder):
     row("", "seconds", "MB/s", "peak MB", "times thinkcost's")
     row("`thinkcost report`, every measure", ours[0], round(size / ours[0]), round(ours[1]), 1.0)
     for name in ("plain", "polars", "parse"):
-        seconds, peak = timed(
-            [sys.executable, "-m", "benchmarks.baselines", name, log], 1 if name == "plain" else 2
-        )
+        seconds, peak = timed([sys.executable, "-m", "benchmarks.baselines", name, log], 1 if name == "plain" else 2)
         row(name, seconds, round(size / seconds), round(peak), seconds / ours[0])
 
 
@@ -96,11 +88,7 @@ def growth(folder):
             ("compare", ["--baseline", "qwen3-32b"]),
             ("responses", []),
         ):
-            for form in (
-                ("jsonl", "csv", "parquet")
-                if command == "responses"
-                else ("txt", "json", "csv", "md", "html")
-            ):
+            for form in ("jsonl", "csv", "parquet") if command == "responses" else ("txt", "json", "csv", "md", "html"):
                 cases[f"{command} traces -o .{form}"] = [
                     *THINKCOST,
                     command,

@@ -31,12 +31,7 @@ def problem(number):
     people, steps = rng.sample(NAMES, 6), rng.randint(3, 26)
     story = ". ".join(trade(rng, people) for _ in range(steps))
     prompt = f"{story}. How many things does {people[0]} hold? Answer in <answer> tags."
-    return {
-        "item": f"q{number:03}",
-        "steps": steps,
-        "prompt": prompt,
-        "gold": str(rng.randint(10, 99)),
-    }, people
+    return {"item": f"q{number:03}", "steps": steps, "prompt": prompt, "gold": str(rng.randint(10, 99))}, people
 
 
 def response(rng, run, number):

@@ -46,13 +46,7 @@ def usage(tokens, **more):
 
 
 def reply(text="<answer>4</answer>", tokens=7, finish="stop"):
-    return [
-        chunk(role="assistant"),
-        chunk(content=text[:3]),
-        chunk(content=text[3:]),
-        chunk(finish),
-        usage(tokens),
-    ]
+    return [chunk(role="assistant"), chunk(content=text[:3]), chunk(content=text[3:]), chunk(finish), usage(tokens)]
 
 
 def prompt_of(body):
@@ -104,10 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
         steps = server.script(body, attempt)
         if isinstance(steps, Whole):
             data = json.dumps(steps.body).encode()
-            self._begin(
-                steps.status,
-                {"content-type": "application/json", "content-length": len(data)} | steps.headers,
-            )
+            self._begin(steps.status, {"content-type": "application/json", "content-length": len(data)} | steps.headers)
             self.wfile.write(data)
             return
         self._begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})

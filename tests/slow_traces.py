@@ -19,9 +19,7 @@ def repetition_and_copying(trace, prompt):
     if not grams:
         return None, None
     copied = grams.keys() & four_grams(prompt, spaceless).keys()
-    return sum(count > 1 for count in grams.values()) / len(grams), len(copied) / len(
-        grams
-    ) if prompt else None
+    return sum(count > 1 for count in grams.values()) / len(grams), len(copied) / len(grams) if prompt else None
 
 
 def numbers_and_names(text, of_prompt):
@@ -40,9 +38,7 @@ def proof(least, before, period):
 
 
 def stale_loop(data):
-    hashes = [
-        (157 * data[at] + 59 * data[at - 1] + 113 * data[at - 2] + 7) % 256 for at in range(2, len(data))
-    ]
+    hashes = [(157 * data[at] + 59 * data[at - 1] + 113 * data[at - 2] + 7) % 256 for at in range(2, len(data))]
     ends = [at + 1 for at in range(64, len(data)) if hashes[at - 2] == min(hashes[at - 33 : at - 1])]
     seen, score, novel, origin = {}, 0, 64, 0
     for checked, end in zip([64, *ends], ends, strict=False):

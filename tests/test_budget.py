@@ -18,11 +18,7 @@ def lognormal_run(items, cap=10**9, seed=0, graded=True):
     rng = np.random.default_rng(seed)
     lengths = rng.lognormal(7, 0.8, items).astype(int)
     frame = pl.DataFrame({"tokens": lengths.clip(max=cap), "completed": lengths <= cap})
-    return (
-        frame.with_columns(correct=pl.Series(rng.random(items) < 0.9) & pl.col("completed"))
-        if graded
-        else frame
-    )
+    return frame.with_columns(correct=pl.Series(rng.random(items) < 0.9) & pl.col("completed")) if graded else frame
 
 
 @given(st.lists(st.tuples(st.integers(1, 120), st.booleans()), min_size=1, max_size=30), st.integers(1, 100))
@@ -31,9 +27,7 @@ def test_replay_equals_a_recount(responses, cap):
     [point] = budget(rows, [cap])["caps"]
     assert point["kind"] == "replay"
     assert point["completion"]["value"] == pytest.approx(np.mean([n <= cap for n, _ in responses]))
-    assert point["accuracy"]["value"] == pytest.approx(
-        np.mean([n <= cap and right for n, right in responses])
-    )
+    assert point["accuracy"]["value"] == pytest.approx(np.mean([n <= cap and right for n, right in responses]))
     assert point["mean_tokens"]["value"] == pytest.approx(np.mean([min(n, cap) for n, _ in responses]))
 
 

@@ -32,25 +32,19 @@ NAMES = [
 @pytest.fixture
 def hostile(tmp_path):
     row = {"tokens": 900, "correct": False, "prompt": NAMES[2], "trace": NAMES[2] * 150}
-    return write_lines(
-        tmp_path / "log.jsonl", [row | {"run": run, "item": item} for run in NAMES for item in NAMES]
-    )
+    return write_lines(tmp_path / "log.jsonl", [row | {"run": run, "item": item} for run in NAMES for item in NAMES])
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_untrusted_names_stay_text(cli, hostile, command):
-    outputs = {
-        form: cli(*command, hostile, "--format", form)[1] for form in ("table", "json", "csv", "markdown")
-    }
+    outputs = {form: cli(*command, hostile, "--format", form)[1] for form in ("table", "json", "csv", "markdown")}
     assert not any(control in text for text in outputs.values() for control in "\x1b\x07\x9b")
     assert "[red]x[/red]" in outputs["table"]
     assert json.dumps(NAMES[2]) in outputs["json"]
     cells = [cell for row in csv.reader(io.StringIO(outputs["csv"])) for cell in row]
     assert "'" + NAMES[1] in cells and not any(cell.startswith("=") for cell in cells)
     html = MarkdownIt("commonmark").enable("table").render(outputs["markdown"])
-    assert "&lt;b&gt;y&lt;/b&gt; | ![i]" in html and not any(
-        mark in html for mark in ("<b>", "<img", "<h1>", "@all")
-    )
+    assert "&lt;b&gt;y&lt;/b&gt; | ![i]" in html and not any(mark in html for mark in ("<b>", "<img", "<h1>", "@all"))
 
 
 @pytest.mark.parametrize(
@@ -68,9 +62,7 @@ def test_show_folds_the_loop(cli, examples):
 
 @pytest.mark.parametrize("width", [60, 80])
 def test_the_report_fits_the_terminal_and_leads_with_the_answer(lineage, width):
-    lines = to_terminal(
-        report_blocks(thinkcost.analyze(lineage, workload="size").data), width=width
-    ).splitlines()
+    lines = to_terminal(report_blocks(thinkcost.analyze(lineage, workload="size").data), width=width).splitlines()
     assert max(map(len, lines)) <= width and lines[2].startswith("Best: deepseek-v3.2")
     assert not any("…" in line.replace("run …", "") for line in lines)
 
@@ -94,25 +86,20 @@ def test_the_command_gives_what_the_library_does(cli, examples, tmp_path):
     result = thinkcost.analyze(examples / "simulated")
     assert cli("report", examples / "simulated", "-o", tmp_path / "out.json")[:2] == (0, "")
     assert json.loads((tmp_path / "out.json").read_text()) == result.to_dict()
-    assert result.to_frame()["accuracy_low"].to_list() == [
-        run["accuracy"]["low"] for run in result.to_dict()["runs"]
-    ]
+    assert result.to_frame()["accuracy_low"].to_list() == [run["accuracy"]["low"] for run in result.to_dict()["runs"]]
 
 
 def test_help_loads_nothing_heavy_and_counts_do_not_load_numba(hostile, tmp_path):
     def imported(*arguments):
         done = subprocess.run(
-            [sys.executable, "-X", "importtime", *PROGRAM[1:], *arguments],
-            capture_output=True,
-            text=True,
-            check=True,
+            [sys.executable, "-X", "importtime", *PROGRAM[1:], *arguments], capture_output=True, text=True, check=True
         )
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
     assert not {"polars", "numpy", "rich"} & imported("--help")
-    assert {"polars", "numba", "altair"} & imported(
-        "report", write_lines(tmp_path / "a.jsonl", [{"tokens": 1}])
-    ) == {"polars"}
+    assert {"polars", "numba", "altair"} & imported("report", write_lines(tmp_path / "a.jsonl", [{"tokens": 1}])) == {
+        "polars"
+    }
 
 
 def test_a_missing_extra_names_its_command(cli, hostile, monkeypatch):

@@ -15,9 +15,7 @@ def test_a_doubled_cap_bought_tokens_and_noise(data, cli):
     folder = data / "studies/lineage-two-caps"
     result = change(folder, "minimax-m2@32768", max_token_increase=0.1)
     assert result["gate"] == "fail" and result["paired_items"] == 80
-    assert all(
-        words in result["verdict"] for words in ("38% more tokens", "5 more correct answers", "within noise")
-    )
+    assert all(words in result["verdict"] for words in ("38% more tokens", "5 more correct answers", "within noise"))
     assert result["at_lower_cap"]["accuracy"] == [37 / 80, 40 / 80]
     terms = {name: term["value"] for name, term in result["log_ratio"].items()}
     total = math.log(42 / 1993144) - math.log(37 / 1445225)
@@ -34,9 +32,7 @@ def test_two_points_for_three_times_the_tokens():
         and "is coupling" in result["verdict"]
     )
     split = {name: part["value"] for name, part in result["length_split"].items()}
-    assert sum(split.values()) == pytest.approx(
-        result["after"]["mean_tokens"] - result["before"]["mean_tokens"]
-    )
+    assert sum(split.values()) == pytest.approx(result["after"]["mean_tokens"] - result["before"]["mean_tokens"])
     assert result["trace_differences"]["repetition"]["value"] == pytest.approx(0.15, abs=0.01)
     assert result["profiles"] == ["balanced", "verbosity-bound"]
 
@@ -49,19 +45,12 @@ def gates(rise, trials=500, items=200, runs=2):
     results = []
     for _ in range(trials):
         length, skill = np.tile(rng.normal(7, 0.7, items), runs), np.tile(rng.beta(3, 1, items), runs)
-        tokens = np.exp(length + rng.normal(0, 0.5, runs * items)) * np.repeat(
-            [1] + [rise] * (runs - 1), items
-        )
+        tokens = np.exp(length + rng.normal(0, 0.5, runs * items)) * np.repeat([1] + [rise] * (runs - 1), items)
         correct = pl.Series(rng.random(runs * items) < skill)
         outcome = pl.when(correct).then(pl.lit("correct")).otherwise(pl.lit("wrong"))
-        base, *others = split_runs(
-            template.with_columns(tokens=tokens.astype(int), correct=correct, outcome=outcome)
-        )
+        base, *others = split_runs(template.with_columns(tokens=tokens.astype(int), correct=correct, outcome=outcome))
         results.append(
-            any(
-                judge(difference(base, run, 0.05 / len(others)), Gate(0.02, 0.1))[0] == "fail"
-                for run in others
-            )
+            any(judge(difference(base, run, 0.05 / len(others)), Gate(0.02, 0.1))[0] == "fail" for run in others)
         )
     return np.mean(results)
 
@@ -101,15 +90,9 @@ def test_only_the_limits_given_are_checked():
 
 
 def test_items_that_do_not_pair_are_counted_and_left_out():
-    rows = exact_run("a", 50, 50, 50, lambda n: 100 if n < 40 else 9000) + exact_run(
-        "b", 40, 40, 37, lambda n: 100
-    )
+    rows = exact_run("a", 50, 50, 50, lambda n: 100 if n < 40 else 9000) + exact_run("b", 40, 40, 37, lambda n: 100)
     result = change(rows)
-    assert (result["paired_items"], result["unpaired_items"], result["token_ratio"]["value"]) == (
-        40,
-        [10, 0],
-        1,
-    )
+    assert (result["paired_items"], result["unpaired_items"], result["token_ratio"]["value"]) == (40, [10, 0], 1)
     assert (result["gained"], result["lost"]) == (0, 3)
 
 
@@ -124,9 +107,7 @@ def test_items_that_do_not_pair_are_counted_and_left_out():
     ],
 )
 def test_what_pairs(keys, paired_by):
-    rows = [
-        {"run": run, "tokens": 10 + n, "correct": n % 2} | keys(run, n) for run in "ab" for n in range(30)
-    ]
+    rows = [{"run": run, "tokens": 10 + n, "correct": n % 2} | keys(run, n) for run in "ab" for n in range(30)]
     result = thinkcost.compare(rows, "a").to_dict()
     assert result["comparisons"][0]["paired_items"] == 30 * bool(paired_by)
     assert any("unpaired" in note for note in result["notes"]) == (paired_by is None)
@@ -150,9 +131,7 @@ def test_a_retry_of_cut_items_is_no_whole_run_and_the_cap_gets_only_its_due():
 def test_the_frontier():
     runs = {"cheap": (50, 100), "good": (90, 300), "beaten": (80, 400)}
     rows = [
-        row
-        for name, (right, tokens) in runs.items()
-        for row in exact_run(name, 100, 100, right, lambda _, t=tokens: t)
+        row for name, (right, tokens) in runs.items() for row in exact_run(name, 100, 100, right, lambda _, t=tokens: t)
     ]
     assert [run["rank"]["frontier"] for run in reports(rows).values()] == [True, True, False]
 
@@ -168,9 +147,9 @@ def test_costs_come_from_the_log_then_from_prices_and_else_stay_unknown(tmp_path
     (tmp_path / "prices.csv").write_text("model,input,output\nlogged,9,9\npriced,2,10\n")
     logged, priced, other = reports(rows, prices=tmp_path / "prices.csv").values()
     assert logged["cost_per_correct"]["value"] == 0.5
-    assert priced["cost_per_correct"]["value"] == pytest.approx(0.022) and priced["cost_split"][
-        "cut"
-    ] == pytest.approx(0.011)
+    assert priced["cost_per_correct"]["value"] == pytest.approx(0.022) and priced["cost_split"]["cut"] == pytest.approx(
+        0.011
+    )
     assert other["cost_per_correct"] is None
 
 
@@ -196,7 +175,5 @@ def test_a_stored_baseline_and_a_new_log_in_the_same_place(tmp_path, cli, shared
 
 def test_a_baseline_file_is_set_apart_from_its_namesakes(tmp_path):
     for name, tokens in (("old", 10), ("new", 30)):
-        write_lines(
-            tmp_path / f"{name}.jsonl", [{"run": "eval", "item": n, "tokens": tokens} for n in range(5)]
-        )
+        write_lines(tmp_path / f"{name}.jsonl", [{"run": "eval", "item": n, "tokens": tokens} for n in range(5)])
     assert change(tmp_path, "old")["token_ratio"]["value"] == 3

@@ -32,10 +32,7 @@ def test_the_estimate_adds_up_the_costs_of_each_text_alone(texts):
 
 
 def test_the_estimate_is_near_real_counts_for_prose_and_mathematics(data):
-    errors = {
-        name: estimate_tokens(texts).sum() / tokens.sum() - 1
-        for name, (texts, tokens) in sources(data).items()
-    }
+    errors = {name: estimate_tokens(texts).sum() / tokens.sum() - 1 for name, (texts, tokens) in sources(data).items()}
     assert len(errors) == 9
     assert max(map(abs, errors.values())) < 0.10, errors
 

@@ -37,10 +37,7 @@ def test_the_example_shows_the_five_profiles_and_is_what_its_script_makes(exampl
     profiles = {run["profile"] for run in reports(examples / "simulated").values()}
     assert profiles == {"balanced", "degenerate", "truncation-bound", "correctness-bound", "verbosity-bound"}
     for name, rows in logs().items():
-        assert (
-            list(map(json.loads, gzip.decompress((examples / f"{name}.jsonl.gz").read_bytes()).splitlines()))
-            == rows
-        )
+        assert list(map(json.loads, gzip.decompress((examples / f"{name}.jsonl.gz").read_bytes()).splitlines())) == rows
 
 
 def test_a_wrong_and_cut_run_is_never_told_to_shorten():
@@ -54,9 +51,7 @@ def test_remedies_for_loops_and_cuts_agree(loops, cuts, profile):
     rows = [{"tokens": 400 + 12 * n, "correct": True, "completed": True} for n in range(100 - loops - cuts)]
     rows += [{"tokens": 1000, "correct": False, "completed": False}] * cuts
     rows = [row | {"trace": prose(row["tokens"], n)} for n, row in enumerate(rows)]
-    rows += [
-        {"tokens": 1000, "correct": False, "completed": False, "trace": "Let me see again. " * 250}
-    ] * loops
+    rows += [{"tokens": 1000, "correct": False, "completed": False, "trace": "Let me see again. " * 250}] * loops
     run = report(rows)
     assert run["profile"] == profile and len(run["findings"]) == 2
     assert ("Raise the cap" in remedies(run)) == (profile == "truncation-bound")
@@ -64,10 +59,7 @@ def test_remedies_for_loops_and_cuts_agree(loops, cuts, profile):
 
 
 def test_missing_answers_point_to_the_format():
-    rows = [
-        {"answer": "" if n % 2 else "4", "gold": "4", "tokens": 50 + n, "finish_reason": "stop"}
-        for n in range(40)
-    ]
+    rows = [{"answer": "" if n % 2 else "4", "gold": "4", "tokens": 50 + n, "finish_reason": "stop"} for n in range(40)]
     run = report(rows)
     assert run["outcomes"]["no_answer"] == 20 and "answer format" in remedies(run)
 
@@ -102,12 +94,7 @@ def test_by_splits_each_run_and_ranks_within_a_group():
         for n in range(8)
     ]
     result = thinkcost.analyze(rows, by="level").to_dict()
-    assert [run["name"] for run in result["runs"]] == [
-        "a (level=2)",
-        "a (level=10)",
-        "b (level=2)",
-        "b (level=10)",
-    ]
+    assert [run["name"] for run in result["runs"]] == ["a (level=2)", "a (level=10)", "b (level=2)", "b (level=10)"]
     assert [len(ranking["runs"]) for ranking in result["rankings"]] == [2, 2]
 
 
@@ -116,9 +103,7 @@ def test_a_knee_is_found_only_where_there_is_one(bend):
     rng = np.random.default_rng(0)
     size = rng.integers(1, 100, 400)
     tokens = (200 + 10 * size + bend * (size - 50).clip(0)) * rng.lognormal(0, 0.15, 400)
-    rows = [
-        {"workload": int(w), "tokens": int(t), "correct": True} for w, t in zip(size, tokens, strict=True)
-    ]
+    rows = [{"workload": int(w), "tokens": int(t), "correct": True} for w, t in zip(size, tokens, strict=True)]
     knee = report(rows)["workload"]["knee"]
     assert knee["workload"] == pytest.approx(50, abs=8) if bend else knee is None
 

@@ -14,9 +14,7 @@ from thinkcost.cli.main import make_parser
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "SKILL.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNABLE = [
-    page
-    for page in PAGES
-    if page.parent.name == "guides" or page.stem in ("README", "SKILL", "library", "findings")
+    page for page in PAGES if page.parent.name == "guides" or page.stem in ("README", "SKILL", "library", "findings")
 ]
 
 
@@ -49,9 +47,7 @@ def test_links(page):
 
 def test_every_option_is_documented():
     manual = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("commands", "experiments"))
-    [commands] = (
-        action for action in make_parser()._actions if isinstance(action, argparse._SubParsersAction)
-    )
+    [commands] = (action for action in make_parser()._actions if isinstance(action, argparse._SubParsersAction))
     options = {
         action.option_strings[0]
         for parser in commands.choices.values()
@@ -64,16 +60,10 @@ def test_every_option_is_documented():
 def test_every_key_is_documented(examples):
     table = thinkcost.load(examples / "simulated")
     results = thinkcost.analyze(table), thinkcost.budget(table), thinkcost.compare(table, "base")
-    keys = {
-        key
-        for result in results
-        for part in (whole := result.to_dict(), whole.get("runs", whole.get("comparisons"))[0])
-        for key in part
-    }
+    wholes = [result.to_dict() for result in results]
+    keys = {key for whole in wholes for key in whole | (whole.get("runs") or whole["comparisons"])[0]}
     assert {key for key in keys if f"`{key}`" not in (ROOT / "docs/json.md").read_text()} == set()
-    assert {name for name in table.columns if f"`{name}`" not in (ROOT / "docs/inputs.md").read_text()} == {
-        "steps"
-    }
+    assert {name for name in table.columns if f"`{name}`" not in (ROOT / "docs/inputs.md").read_text()} == {"steps"}
 
 
 def test_the_skill_has_its_front_matter():

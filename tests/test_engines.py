@@ -62,9 +62,7 @@ def test_a_killed_worker_loses_nothing(ray, logs, tmp_path, monkeypatch):
 
 def test_an_error_in_a_later_part_names_its_true_row(ray, tmp_path, monkeypatch):
     monkeypatch.setattr(parts, "PART_BYTES", 3000)
-    log = write_lines(
-        tmp_path / "log.jsonl", [{"tokens": -1 if number == 777 else 5} for number in range(1, 1000)]
-    )
+    log = write_lines(tmp_path / "log.jsonl", [{"tokens": -1 if number == 777 else 5} for number in range(1, 1000)])
     with pytest.raises(thinkcost.InputError, match="log.jsonl, row 777"):
         thinkcost.load(log, engine="ray")
 
@@ -89,9 +87,5 @@ def test_a_rerun_measures_only_what_changed(cli, logs, tmp_path, monkeypatch):
 
 def test_a_folder_of_other_files_is_left_alone(cli, logs, tmp_path):
     write_lines(tmp_path / "mine/keep.jsonl", [{}])
-    assert (
-        cli("responses", logs, "-o", tmp_path / "mine")[0]
-        == cli("responses", logs, "-o", logs / "out")[0]
-        == 2
-    )
+    assert cli("responses", logs, "-o", tmp_path / "mine")[0] == cli("responses", logs, "-o", logs / "out")[0] == 2
     assert [path.name for path in (tmp_path / "mine").iterdir()] == ["keep.jsonl"]

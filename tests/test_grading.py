@@ -325,14 +325,7 @@ def test_a_script_needs_no_main_guard_and_leaves_no_child_or_noise(with_math, tm
 
 @pytest.mark.parametrize(
     "answer",
-    [
-        "B",
-        " 42\n",
-        "Yes.",
-        "So <ANSWER>3</ANSWER>",
-        "<answer>3</answer",
-        "So:\n\\[\n\\boxed{\\frac{1}{2}}\n\\]",
-    ]
+    ["B", " 42\n", "Yes.", "So <ANSWER>3</ANSWER>", "<answer>3</answer", "So:\n\\[\n\\boxed{\\frac{1}{2}}\n\\]"]
     + ["Thus the answer is Paris.", "ANSWER: C", "#### 18", r"It has $\boxed{5}$ sides.", '{"answer": "B"}'],
 )
 def test_complete_replies(answer):
@@ -341,21 +334,9 @@ def test_complete_replies(answer):
 
 @pytest.mark.parametrize(
     "answer",
-    [
-        "",
-        "The",
-        "I",
-        "So the answer is",
-        "The answer is the",
-        r"The answer is \frac{1}{",
-        r"\boxed{\frac{1}{2}",
-    ]
+    ["", "The", "I", "So the answer is", "The answer is the", r"The answer is \frac{1}{", r"\boxed{\frac{1}{2}"]
     + ["<answer>4", "The answer is 5. Now let me check the", r"\boxed{5}. Wait, that is wrong.", "It is 5."]
-    + [
-        r"\boxed{5}" + " We check it again." * 30,
-        "So the answer is 5.\n" * 40,
-        "I must give the answer: it is",
-    ],
+    + [r"\boxed{5}" + " We check it again." * 30, "So the answer is 5.\n" * 40, "I must give the answer: it is"],
     ids=short,
 )
 def test_replies_that_may_be_cut(answer):
@@ -383,8 +364,7 @@ def test_agreement_with_real_logs_even_without_the_extra(data, without_math, sou
 
 
 @pytest.mark.parametrize(
-    ("source", "expected"),
-    [("lineage-clipped-tag", 61), ("lineage", 0), ("sky-t1", 0), ("math500-graded", 0)],
+    ("source", "expected"), [("lineage-clipped-tag", 61), ("lineage", 0), ("sky-t1", 0), ("math500-graded", 0)]
 )
 def test_near_misses_in_real_logs(data, source, expected):
     rows = graded_replies(data, f"studies/{source}")
@@ -398,26 +378,8 @@ def test_a_category_is_no_gold_answer(data):
 
 
 def test_random_scraps_always_get_a_grade(without_math):
-    scraps = [
-        *"{}()[]$\\^_=,.%!/-+*:\"' \n0179AeiİſK²٣\0\ud800",
-        "<answer>",
-        "</answer",
-        r"\boxed{",
-        "answer is ",
-    ]
-    scraps += [
-        r"\frac",
-        r"\sqrt",
-        r"\pm",
-        r"\infty",
-        r"\binom",
-        r"\sin",
-        "1e999",
-        "9" * 400,
-        "yes",
-        " or ",
-        " cm",
-    ]
+    scraps = [*"{}()[]$\\^_=,.%!/-+*:\"' \n0179AeiİſK²٣\0\ud800", "<answer>", "</answer", r"\boxed{", "answer is "]
+    scraps += [r"\frac", r"\sqrt", r"\pm", r"\infty", r"\binom", r"\sin", "1e999", "9" * 400, "yes", " or ", " cm"]
     pick = random.Random(0)
     grades = set()
     for _ in range(6000):
@@ -429,15 +391,9 @@ def test_random_scraps_always_get_a_grade(without_math):
 
 
 @pytest.mark.parametrize(
-    "unit",
-    ["a", "1", " ", "{", "(", "$", "1,", "x=", "answer is ", "\n", "<answer>", r"\boxed{", r"\boxed{1},"],
+    "unit", ["a", "1", " ", "{", "(", "$", "1,", "x=", "answer is ", "\n", "<answer>", r"\boxed{", r"\boxed{1},"]
 )
 def test_a_huge_repetitive_text_is_no_answer_and_no_hang(without_math, unit):
     huge = unit * (5_000_000 // len(unit))
-    for answer, gold in [
-        (huge, "7"),
-        (f"Answer: {huge}", "B"),
-        (rf"\boxed{{{huge[:480]}}}", "7"),
-        ("7", huge),
-    ]:
+    for answer, gold in [(huge, "7"), (f"Answer: {huge}", "B"), (rf"\boxed{{{huge[:480]}}}", "7"), ("7", huge)]:
         assert grade(answer, gold) is not Grade.CORRECT

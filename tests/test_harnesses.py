@@ -28,9 +28,7 @@ def files_in(path):
     return (
         [path]
         if path.is_file()
-        else sorted(
-            each for each in path.rglob("*.*") if each.is_file() and each.suffix not in (".yaml", ".py")
-        )
+        else sorted(each for each in path.rglob("*.*") if each.is_file() and each.suffix not in (".yaml", ".py"))
     )
 
 
@@ -156,13 +154,7 @@ def test_a_log_reads_away_from_its_side_files(data, tmp_path, pattern):
 @pytest.mark.parametrize(
     "row",
     [
-        {
-            "model": "m",
-            "generation": "4",
-            "expected_answer": "4",
-            "predicted_answer": "4",
-            "is_correct": True,
-        },
+        {"model": "m", "generation": "4", "expected_answer": "4", "predicted_answer": "4", "is_correct": True},
         {"step": 1, "input": "2+2?", "output": "4", "score": 1, "tokens": 3},
         {"index": 1, "model_output": "4"},
         {"eval": "gsm8k", "results": [{"tokens": 3}], "details": "none"},
@@ -212,10 +204,7 @@ def test_a_log_of_the_installed_inspect_reads_back(tmp_path, monkeypatch, log_fo
 
 
 def output(tokens, reason="stop", text="4"):
-    return {
-        "choices": [{"message": {"content": text}, "stop_reason": reason}],
-        "usage": {"output_tokens": tokens},
-    }
+    return {"choices": [{"message": {"content": text}, "stop_reason": reason}], "usage": {"output_tokens": tokens}}
 
 
 def call(tokens, reason="stop", **more):
@@ -257,9 +246,7 @@ def test_inspect_adds_up_only_the_calls_of_the_model_under_test(tmp_path):
     ],
 )
 def test_inspect_scores(tmp_path, values, grades):
-    samples = [
-        {"id": n, "scores": {"a": {"value": value}, "b": {"value": "C"}}} for n, value in enumerate(values)
-    ]
+    samples = [{"id": n, "scores": {"a": {"value": value}, "b": {"value": "C"}}} for n, value in enumerate(values)]
     responses = read(inspect_log(tmp_path, *samples))
     assert fields(responses, "item correct") == [(f"t/{n}", grade) for n, grade in enumerate(grades)]
     assert set(fields(responses, "gold")) == {"4" if any(grades) else None}
@@ -267,16 +254,10 @@ def test_inspect_scores(tmp_path, values, grades):
 
 def test_inspect_limits_and_attachments(tmp_path):
     attached = {"input": [{"role": "user", "content": [{"type": "text", "text": "attachment://k"}]}]}
-    samples = (
-        {"limit": {"type": "token"}},
-        {"limit": {"type": "message"}, "attachments": {"k": "3+3?"}} | attached,
-    )
+    samples = ({"limit": {"type": "token"}}, {"limit": {"type": "message"}, "attachments": {"k": "3+3?"}} | attached)
     notes = []
     responses = read(inspect_log(tmp_path, *samples), notes)
-    assert fields(responses, "finish_reason max_tokens prompt") == [
-        ("length", None, "2+2?"),
-        ("stop", 99, "3+3?"),
-    ]
+    assert fields(responses, "finish_reason max_tokens prompt") == [("length", None, "2+2?"), ("stop", 99, "3+3?")]
     assert "message limit ended 1 of 2" in notes[1]
 
 
@@ -292,10 +273,7 @@ def test_evalscope_repeats_and_cap(tmp_path):
         rows = [{"index": index, "model": "m", "model_output": output(7, "unknown")} for index in (0, 1)]
         write(tmp_path / day / "predictions/short/a_b_c.jsonl", rows)
         write(tmp_path / day / "reviews/short/a_b_c.jsonl", [review(1), review(0)])
-        write(
-            tmp_path / day / "configs/c.yaml",
-            "kind: !!python/name:a.b ''\ngeneration_config:\n  max_tokens: 64",
-        )
+        write(tmp_path / day / "configs/c.yaml", "kind: !!python/name:a.b ''\ngeneration_config:\n  max_tokens: 64")
     assert fields(read(tmp_path), "run item correct max_tokens finish_reason") == [
         (f"{day}/short", "a_b_c/0", grade, 64, None) for day in ("monday", "tuesday") for grade in (0, 1)
     ]
@@ -316,16 +294,10 @@ def lm_eval_row(doc_id, grade, texts=("4",), **more):
     ],
 )
 def test_lm_eval_keeps_one_filter(tmp_path, filters, grade, kept):
-    rows = [
-        lm_eval_row(doc, n, **{"filter": name} if name else {})
-        for n, name in enumerate(filters)
-        for doc in (0, 1)
-    ]
+    rows = [lm_eval_row(doc, n, **{"filter": name} if name else {}) for n, name in enumerate(filters) for doc in (0, 1)]
     notes = []
     responses = read(write(tmp_path / f"samples_gsm_8k_{TIME}.jsonl", rows), notes)
-    assert fields(responses, "item correct gold max_tokens") == [
-        (f"gsm_8k/{doc}", grade, "4", 64) for doc in (0, 1)
-    ]
+    assert fields(responses, "item correct gold max_tokens") == [(f"gsm_8k/{doc}", grade, "4", 64) for doc in (0, 1)]
     assert notes[0].endswith(f"kept filter {kept}.")
 
 
@@ -336,33 +308,20 @@ def test_lm_eval_pairs_results_by_time_and_knows_dropped_thinking(tmp_path):
             {"results": {}, "configs": {}, "n-shot": {}, "config": {"model_args": settings}},
         )
         write(tmp_path / f"samples_t_{time}.jsonl", [lm_eval_row(0, 1), lm_eval_row(1, 0, ["<think>hm"])])
-    assert fields(read(tmp_path), "model reasoning_hidden") == [
-        ("a", True),
-        ("a", False),
-        ("b", False),
-        ("b", False),
-    ]
+    assert fields(read(tmp_path), "model reasoning_hidden") == [("a", True), ("a", False), ("b", False), ("b", False)]
 
 
 def test_lm_eval_repeats_choices_and_chat_prompts(tmp_path):
     arguments = [[[json.dumps([{"role": "user", "content": "Which?"}])], {}]]
     row = lm_eval_row(0, 1, ["B", ""], target="1", doc={"choices": ["red", "blue"]}, arguments=arguments)
     responses = read(write(tmp_path / "samples.jsonl", [row]))
-    assert fields(responses, "answer gold correct prompt") == [
-        ("B", "B", None, "Which?"),
-        ("", "B", None, "Which?"),
-    ]
+    assert fields(responses, "answer gold correct prompt") == [("B", "B", None, "Which?"), ("", "B", None, "Which?")]
 
 
 def test_helm_joins_perturbations_and_reads_chat_completions(tmp_path):
     def state(result, **instance):
         request = {"prompt": "2+2?", "max_tokens": 64}
-        return {
-            "instance": {"id": "a"} | instance,
-            "train_trial_index": 0,
-            "request": request,
-            "result": result,
-        }
+        return {"instance": {"id": "a"} | instance, "train_trial_index": 0, "request": request, "result": result}
 
     def stats(mean, **more):
         means = {"exact_match": 0, "math_equiv": mean, "num_completion_tokens": 0}
@@ -386,8 +345,7 @@ def test_nemo_skills_reasoning_judgements_and_experiments(tmp_path):
     common = {"num_generated_tokens": 9, "expected_answer": 0, "generation": ""}
     rows = [
         common | {"_full_generation": "hm</think>0", "judgement": "Judgement: No? No.\n**Judgement:** Yes"},
-        common
-        | {"_full_generation": "hm", "_generation_finished_thinking": False, "finish_reason": "incomplete"},
+        common | {"_full_generation": "hm", "_generation_finished_thinking": False, "finish_reason": "incomplete"},
     ]
     for run in "base", "tuned":
         write(tmp_path / run / "eval-results/aime/output-rs0.jsonl", rows)
@@ -401,11 +359,7 @@ def test_nemo_skills_reasoning_judgements_and_experiments(tmp_path):
 
 def test_lighteval_samples_and_padding(tmp_path):
     def row(item, passed):
-        reply = {
-            "text": ["four", "!!!!"],
-            "reasonings": ["hm", None],
-            "output_tokens": [[5, 2, 2, 2], [9] * 4],
-        }
+        reply = {"text": ["four", "!!!!"], "reasonings": ["hm", None], "output_tokens": [[5, 2, 2, 2], [9] * 4]}
         doc = {"id": item, "query": "2+2?", "choices": ["3", "4"], "gold_index": 1, "generation_size": 64}
         return {"doc": doc, "model_response": reply, "metric": {"pass@k:k=2": 1.0, "pass@k:k=1&n=2": passed}}
 
@@ -434,10 +388,7 @@ def test_opencompass_shards_and_repeats(tmp_path):
     rows = {"prediction": "hm</think>4", "gold": 4}, {"prediction": "hm</think>1"}
     for shard in 0, 1:
         write(tmp_path / f"predictions/m/math_500_{shard}.json", predictions(*rows))
-    details = [
-        {"example_abbr": "a", "correct": [True, False]},
-        {"example_abbr": "b", "correct": [False, True]},
-    ]
+    details = [{"example_abbr": "a", "correct": [True, False]}, {"example_abbr": "b", "correct": [False, True]}]
     write(tmp_path / "results/m/math_500.json", {"accuracy": 50, "details": details})
     write(tmp_path / "configs/c.py", "raise SystemExit\nmodels = [dict(max_out_len=64)]")
     assert fields(read(tmp_path), "item gold correct max_tokens prompt") == [
@@ -481,30 +432,21 @@ def test_each_batch_finds_its_own_input(tmp_path):
     body = {"choices": [{"message": {"content": "4"}}]}
     for cap in 10, 20:
         request = {"messages": [{"role": "user", "content": "2+2?"}], "max_tokens": cap}
-        write(
-            tmp_path / f"input_{cap}.jsonl",
-            [{"custom_id": "a", "url": "/v1/chat/completions", "body": request}],
-        )
+        write(tmp_path / f"input_{cap}.jsonl", [{"custom_id": "a", "url": "/v1/chat/completions", "body": request}])
         write(tmp_path / f"output_{cap}.jsonl", [{"custom_id": "a", "response": {"body": body}}])
     assert fields(read(tmp_path), "item prompt max_tokens") == [("a", "2+2?", 10), ("a", "2+2?", 20)]
 
 
-@pytest.mark.parametrize(
-    ("extra", "expected"), [({}, [(None, None)] * 2), ({"acc": False}, [(False, "4")] * 2)]
-)
+@pytest.mark.parametrize(("extra", "expected"), [({}, [(None, None)] * 2), ({"acc": False}, [(False, "4")] * 2)])
 def test_a_verl_reward_on_another_scale_is_no_grade(tmp_path, extra, expected):
-    rows = [
-        {"input": "2+2?", "output": "4", "gts": "4", "score": score, "step": 3} | extra for score in (1, -1)
-    ]
+    rows = [{"input": "2+2?", "output": "4", "gts": "4", "score": score, "step": 3} | extra for score in (1, -1)]
     assert fields(read(write(tmp_path / "3.jsonl", rows)), "correct gold") == expected
 
 
 def test_trl_steps_are_runs_on_the_same_items(tmp_path):
     for step in 1, 2:
         row = {"step": step, "prompt": "2+2?", "completion": "4", "format_reward": 1.0, "advantage": 1.0}
-        write(
-            tmp_path / f"grpo/completions/completions_{step}.parquet", [row | {"accuracy_reward": step - 1.0}]
-        )
+        write(tmp_path / f"grpo/completions/completions_{step}.parquet", [row | {"accuracy_reward": step - 1.0}])
     table = thinkcost.load(tmp_path)
     assert table["run", "correct"].rows() == [("grpo step 1", False), ("grpo step 2", True)]
     assert table["item"].n_unique() == table["item"].count() - 1 == 1
@@ -518,9 +460,7 @@ def test_otlp_counts_a_call_once_however_many_spans_wrap_it(tmp_path):
         {"spanId": "c", "parentSpanId": "b"},
     ]
     notes = []
-    responses = read(
-        write(tmp_path / "t.json", {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}), notes
-    )
+    responses = read(write(tmp_path / "t.json", {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}), notes)
     assert [(each.record["spanId"], each.tokens) for each in responses] == [("b", 9)]
     assert "2 of 3 spans" in notes[0]
 
@@ -551,9 +491,7 @@ def damaged_logs(data, rounds):
     chance = random.Random(0)
     logs = [*sorted((data / "providers").glob("*.jsonl")), data / "studies/sky-t1/correct-14b-amc23.jsonl.gz"]
     logs += [
-        next(file for file in files_in(path) if read(file))
-        for path, each in expectations(data)
-        if each["responses"]
+        next(file for file in files_in(path) if read(file)) for path, each in expectations(data) if each["responses"]
     ]
     for log in logs:
         first = next(open_log(log, print).chunks)

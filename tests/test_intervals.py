@@ -40,25 +40,20 @@ def estimates(items, size, tokens, correct, other):
 
 
 @pytest.mark.parametrize(
-    ("items", "samples", "spread"),
-    [(100, 1, 0.5), (100, 1, 1.0), (100, 4, 1.0), (40, 8, 0.7), (3000, 1, 1.2)],
+    ("items", "samples", "spread"), [(100, 1, 0.5), (100, 1, 1.0), (100, 4, 1.0), (40, 8, 0.7), (3000, 1, 1.2)]
 )
 def test_intervals_cover_the_truth(items, samples, spread):
     rng = np.random.default_rng(items + samples)
     truth = estimates(*draw(rng, 2_000_000, 1, spread))
     trials = [estimates(*draw(rng, items, samples, spread)) for _ in range(1500)]
-    coverage = {
-        name: np.mean([trial[name].straddles(truth[name].value) for trial in trials]) for name in truth
-    }
+    coverage = {name: np.mean([trial[name].straddles(truth[name].value) for trial in trials]) for name in truth}
     assert {name: share for name, share in coverage.items() if not 0.91 <= share <= 0.98} == {}
 
 
 def test_twenty_of_twenty_is_not_certain():
     run = report(exact_run("a", 20, 20, 20, lambda n: 100 + n))
     for name in ("completion", "conditional_correctness", "accuracy"):
-        assert (run[name]["low"], run[name]["high"]) == pytest.approx(
-            proportion_confint(20, 20, method="wilson")
-        )
+        assert (run[name]["low"], run[name]["high"]) == pytest.approx(proportion_confint(20, 20, method="wilson"))
     assert run["correct_per_1k_tokens"]["low"] < 0.95 * run["correct_per_1k_tokens"]["value"]
 
 
@@ -76,9 +71,7 @@ def test_the_order_of_rows_changes_nothing():
 
 def test_the_fit_and_its_error_are_those_of_statsmodels():
     items, size, tokens, *_ = draw(np.random.default_rng(0), 5000, 3, 0.5)
-    terms = least_squares(
-        Run("", None, pl.DataFrame(), pl.DataFrame(), items), tokens, [size], size > 0
-    ).terms
+    terms = least_squares(Run("", None, pl.DataFrame(), pl.DataFrame(), items), tokens, [size], size > 0).terms
     theirs = sm.OLS(tokens, sm.add_constant(size)).fit(cov_type="cluster", cov_kwds={"groups": items.index})
     assert [term.value for term in terms] == pytest.approx(theirs.params)
     assert [term.error for term in terms] == pytest.approx(theirs.bse, rel=0.005)

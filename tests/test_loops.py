@@ -48,9 +48,7 @@ RANDOM = random.Random(1)
 LOOPS = {
     "sentence": "Wait, let me check that again.\n" * 400,
     "paragraph": (prose(2500, 1) + "\n") * 8,
-    "shuffled phrases": "".join(
-        RANDOM.choices(["Now Ann is the ancestor of Bob. ", "Okay, already seen. "], k=900)
-    ),
+    "shuffled phrases": "".join(RANDOM.choices(["Now Ann is the ancestor of Bob. ", "Okay, already seen. "], k=900)),
     "character": "!" * 1000,
     "spaces": " " * 1000,
     "newlines": "\n" * 1000,
@@ -68,9 +66,7 @@ LOOPS = {
 HONEST = {
     "table": lines(lambda n: f"| {n:4} | {n * n:8} | {n**3:12} |", 2000),
     "multiplication table": lines(lambda n: f"Seven times {n} is equal to {7 * n}.", 2000),
-    "enumeration": lines(
-        lambda n: f"For n = {n}, n^2 + 1 = {n * n + 1}, which leaves {(n * n + 1) % 7}.", 2000
-    ),
+    "enumeration": lines(lambda n: f"For n = {n}, n^2 + 1 = {n * n + 1}, which leaves {(n * n + 1) % 7}.", 2000),
     "remainders": lines(lambda n: f"The number {n} leaves a remainder of {n % 13}.", 2000),
     "count to a thousand": ", ".join(map(str, range(1000))),
     "long arithmetic": lines(lambda n: f"2^{n} = {2**n}", 500),
@@ -111,10 +107,7 @@ def test_the_repeating_text_is_one_whole_round():
 @pytest.mark.parametrize("name", ["sentence", "chinese", "counter", "spaces"])
 def test_an_escape_is_not_charged(name):
     loop, work = LOOPS[name], prose(20_000, letters="éèabcd ")
-    once, twice = (
-        measured(prose(500) + loop + work),
-        measured(prose(500) + loop + work + loop + prose(900, 3)),
-    )
+    once, twice = (measured(prose(500) + loop + work), measured(prose(500) + loop + work + loop + prose(900, 3)))
     assert once["loop_end"] == pytest.approx(500 + len(loop), abs=100)
     assert once["loop_chars"] == once["loop_end"] - once["loop_start"]
     assert twice["loop_end"] == pytest.approx(500 + 2 * len(loop) + len(work), abs=100)
@@ -123,9 +116,7 @@ def test_an_escape_is_not_charged(name):
 
 ROUNDS = st.tuples(st.text(max_size=60), st.sampled_from(["", "{}", "{} and {}"]), st.integers(1, 250))
 TEXTS = st.lists(ROUNDS, max_size=4).map(
-    lambda parts: (
-        "." + "".join(f"{text};{slot.format(n, n)};" for text, slot, times in parts for n in range(times))
-    )
+    lambda parts: "." + "".join(f"{text};{slot.format(n, n)};" for text, slot, times in parts for n in range(times))
 )
 
 
@@ -181,10 +172,7 @@ def test_the_recipe_in_the_docs_stops_a_looping_stream(field, needs):
     from openai import OpenAI
 
     recipe = {}
-    exec(
-        re.search(r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/loops.md").read_text(), re.S)[1],
-        recipe,
-    )
+    exec(re.search(r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/loops.md").read_text(), re.S)[1], recipe)
     endless = [chunk(**{field: "Let me check again. "})] * 60 + [STALL]
     with ScriptedServer(lambda _, attempt: endless if attempt == 1 else reply("It is 4.")) as server:
         client = OpenAI(base_url=server.url, api_key="none", timeout=10, max_retries=0)

@@ -52,15 +52,11 @@ def test_a_heap_shows_the_real_cap():
 def test_equal_lengths_are_no_heap_when_the_log_says_that_they_finished():
     others = [{"tokens": 100 + n, "correct": True} for n in range(20)]
     assert outcomes([{"tokens": 4096, "correct": False, "completed": True}] * 5, others) == ["wrong"] * 5
-    assert (
-        outcomes([{"tokens": 5000, "correct": False, "finish_reason": "stop"}] * 5, others) == ["wrong"] * 5
-    )
+    assert outcomes([{"tokens": 5000, "correct": False, "finish_reason": "stop"}] * 5, others) == ["wrong"] * 5
 
 
 def test_uncertain_cuts_give_a_range():
-    rows = [{"tokens": 100 + n, "correct": True} for n in range(16)] + [
-        {"tokens": 3000, "correct": False}
-    ] * 4
+    rows = [{"tokens": 100 + n, "correct": True} for n in range(16)] + [{"tokens": 3000, "correct": False}] * 4
     run = report(rows)
     assert run["completion_range"] == [0.8, 1.0] and run["completion"]["value"] == 0.8
 
@@ -72,10 +68,7 @@ def test_the_context_window_is_told_from_the_cap(data):
 
 def test_errors_are_counted_but_left_out_of_rates():
     run = report(
-        [
-            {"tokens": 10, "correct": True, "finish_reason": "stop"},
-            {"finish_reason": "error", "correct": False},
-        ]
+        [{"tokens": 10, "correct": True, "finish_reason": "stop"}, {"finish_reason": "error", "correct": False}]
     )
     assert (run["responses"], run["outcomes"]["error"], run["accuracy"]["value"]) == (2, 1, 1)
 
@@ -87,9 +80,7 @@ def test_refusals_and_empty_replies_do_not_grade_a_log():
 
 
 def test_a_cut_that_the_log_graded_correct_can_be_reconciled():
-    result = thinkcost.analyze(
-        [{"tokens": 9, "correct": True, "completed": done} for done in (True, False)]
-    ).to_dict()
+    result = thinkcost.analyze([{"tokens": 9, "correct": True, "completed": done} for done in (True, False)]).to_dict()
     [run] = result["runs"]
     assert (run["accuracy"]["value"], run["graded_correct"], run["logged_accuracy"]) == (0.5, 2, 1)
     assert any("100.0%" in note for note in result["notes"])
@@ -123,11 +114,7 @@ def test_a_loop_in_the_reply_after_the_reasoning_is_found():
     [row] = thinkcost.load(
         [{"trace": trace, "answer": "I will answer now. " * 300, "tokens": 1700, "completed": False}]
     ).to_dicts()
-    assert (
-        row["looping"]
-        and len(trace) <= row["loop_start"] < len(trace) + 200
-        and 1300 < row["loop_tokens"] < 1500
-    )
+    assert row["looping"] and len(trace) <= row["loop_start"] < len(trace) + 200 and 1300 < row["loop_tokens"] < 1500
 
 
 @pytest.mark.parametrize(

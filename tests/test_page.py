@@ -38,9 +38,7 @@ def opened(browser, tmp_path):
         page.set_viewport_size({"width": width, "height": 900})
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on(
-            "request", lambda request: request.url.endswith("page.html") or complaints.append(request.url)
-        )
+        page.on("request", lambda request: request.url.endswith("page.html") or complaints.append(request.url))
         page.goto((tmp_path / "page.html").as_uri())
         return page
 
@@ -92,9 +90,7 @@ def test_numbers_equal_the_jsons(opened, report, html):
 
 def test_sort_by_keyboard(opened, report, html):
     page = opened(html)
-    names = [
-        run["name"] for run in sorted(report.to_dict()["runs"], key=lambda run: run["mean_tokens"]["value"])
-    ]
+    names = [run["name"] for run in sorted(report.to_dict()["runs"], key=lambda run: run["mean_tokens"]["value"])]
     page.locator("#decomposition").get_by_role("button", name="mean tokens").first.focus()
     for order in (names[::-1], names):
         page.keyboard.press("Enter")
@@ -107,11 +103,7 @@ def test_filter(opened, html):
     page.select_option("#outcome-filter", "wrong")
     rows = page.locator(".response > summary").all_text_contents()
     tokens = [int(text) for text in page.locator(".response .stat b").all_text_contents()]
-    assert (
-        rows
-        and all("low-cap" in row and "wrong" in row for row in rows)
-        and tokens == sorted(tokens, reverse=True)
-    )
+    assert rows and all("low-cap" in row and "wrong" in row for row in rows) and tokens == sorted(tokens, reverse=True)
 
 
 def test_a_finding_links_to_its_folded_loop(opened, html):
@@ -126,10 +118,7 @@ def test_a_finding_links_to_its_folded_loop(opened, html):
 
 
 def test_budget_and_comparison(opened, examples):
-    assert drawn(opened(thinkcost.budget(examples / "simulated-calls.jsonl.gz").render("html"))) == [
-        "caps",
-        "lengths",
-    ]
+    assert drawn(opened(thinkcost.budget(examples / "simulated-calls.jsonl.gz").render("html"))) == ["caps", "lengths"]
     comparison = thinkcost.compare(examples / "simulated", "base")
     page = opened(comparison.render("html"))
     assert drawn(page) == ["waterfall", "tokens"]
@@ -155,9 +144,7 @@ def test_hostile_text_stays_text(opened):
         "trace": HOSTILE * 200,
         "correct": False,
     }
-    rows = [
-        row | {"run": HOSTILE + name, "tokens": 3000 + n, "correct": n > 1} for name in "ab" for n in range(3)
-    ]
+    rows = [row | {"run": HOSTILE + name, "tokens": 3000 + n, "correct": n > 1} for name in "ab" for n in range(3)]
     for result in (thinkcost.analyze(rows), thinkcost.budget(rows), thinkcost.compare(rows, HOSTILE + "a")):
         page = opened(result.render("html"))
         drawn(page)
@@ -169,17 +156,9 @@ def test_hostile_text_stays_text(opened):
 
 @pytest.mark.parametrize("command", [["report"], ["budget"], ["compare", "--baseline", "a"]])
 def test_no_text_leaves_all_text_out(tmp_path, cli, command):
-    texts = {
-        "prompt": "zanzibar?",
-        "trace": "zanzibar again. " * 300,
-        "answer": "zanzibar",
-        "gold": "zanzibar",
-    }
+    texts = {"prompt": "zanzibar?", "trace": "zanzibar again. " * 300, "answer": "zanzibar", "gold": "zanzibar"}
     log = write_lines(tmp_path / "log.jsonl", [texts | {"run": run, "tokens": 1200} for run in "aabb"])
-    assert (
-        "zanzibar" in (page := cli(*command, log, "--format", "html")[1])
-        and "This file holds prompts" in page
-    )
+    assert "zanzibar" in (page := cli(*command, log, "--format", "html")[1]) and "This file holds prompts" in page
     assert "zanzibar" not in cli(*command, log, "--format", "html", "--no-text")[1]
 
 
@@ -205,9 +184,7 @@ def test_a_shortened_text_accounts_for_every_character(room):
     kept = shortened(whole, room).texts["trace"]
 
     def size(parts):
-        return sum(
-            part.count if part.kind == "gap" else len(part.text) * max(part.count, 1) for part in parts
-        )
+        return sum(part.count if part.kind == "gap" else len(part.text) * max(part.count, 1) for part in parts)
 
     assert size(kept) == size(stretches) and Stretch("loop") in kept and stretches[3] in kept
     assert sum(len(part.text) for part in kept) <= room + 20

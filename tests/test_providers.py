@@ -142,10 +142,7 @@ def test_a_users_row_is_not_claimed(row):
         {"model": "m", "response": "", "done": True, "done_reason": "load"},
         {"type": "SPAN", "traceId": "a"},
         {"spanId": "a", "attributes": {"http.method": "GET"}},
-        {
-            "spanId": "a",
-            "attributes": {"gen_ai.operation.name": "invoke_agent", "gen_ai.usage.output_tokens": 9},
-        },
+        {"spanId": "a", "attributes": {"gen_ai.operation.name": "invoke_agent", "gen_ai.usage.output_tokens": 9}},
     ],
 )
 def test_records_that_are_no_response(record):
@@ -190,9 +187,7 @@ def test_failures(body):
     ],
 )
 def test_reasoning_is_counted_once(model, counts, expected):
-    assert (
-        fields(one(chat(usage=counts, model=model)), "tokens reasoning_tokens tokens_estimated") == expected
-    )
+    assert fields(one(chat(usage=counts, model=model)), "tokens reasoning_tokens tokens_estimated") == expected
 
 
 @given(st.lists(st.integers(0, 300), min_size=2, max_size=6), st.integers(1, 10**6))
@@ -219,10 +214,7 @@ def test_choices_share_their_usage_by_length(lengths, tokens):
             {"content": [{"type": "thinking", "thinking": [{"text": "hm"}]}, {"type": "text", "text": "4"}]},
             ("hm", "4", False),
         ),
-        (
-            {"reasoning": "hm", "reasoning_details": [{"type": "reasoning.text", "text": "hm"}]},
-            ("hm", "", False),
-        ),
+        ({"reasoning": "hm", "reasoning_details": [{"type": "reasoning.text", "text": "hm"}]}, ("hm", "", False)),
         ({"reasoning_details": [{"type": "reasoning.summary", "summary": "hm"}]}, ("hm", "", True)),
     ],
 )
@@ -238,10 +230,7 @@ def test_a_cut_outweighs_a_tool_call_and_a_stop_string_is_no_reason():
 
 def test_responses_leave_out_commentary():
     said = [{"type": "output_text", "text": "Let me see."}], [{"type": "output_text", "text": "4"}]
-    output = [
-        {"type": "message", "phase": "commentary", "content": said[0]},
-        {"type": "message", "content": said[1]},
-    ]
+    output = [{"type": "message", "phase": "commentary", "content": said[0]}, {"type": "message", "content": said[1]}]
     body = {"object": "response", "status": "incomplete", "incomplete_details": {"reason": "content_filter"}}
     event = {"type": "response.incomplete", "sequence_number": 9, "response": body | {"output": output}}
     assert fields(one(event), "answer finish_reason") == ("4", "content_filter")
@@ -251,12 +240,7 @@ def test_responses_leave_out_commentary():
     ("model", "hidden"), [("claude-3-7-sonnet", False), ("claude-opus-4-6", True), ("MiniMax-M2", False)]
 )
 def test_only_some_models_summarise_their_thinking(model, hidden):
-    body = {
-        "type": "message",
-        "model": model,
-        "content": [{"type": "thinking", "thinking": "hm"}],
-        "usage": {},
-    }
+    body = {"type": "message", "model": model, "content": [{"type": "thinking", "thinking": "hm"}], "usage": {}}
     assert fields(one(body), "trace reasoning_hidden") == ("hm", hidden)
 
 
@@ -273,15 +257,11 @@ def test_anthropic_compaction_counts_and_another_models_advice_does_not():
 
 @pytest.mark.parametrize(("total", "tokens"), [(100, 90), (60, 50), (None, 90)])
 def test_gemini_thoughts_are_apart_unless_the_total_says_not(total, tokens):
-    counts = {
-        "promptTokenCount": 10,
-        "candidatesTokenCount": 50,
-        "thoughtsTokenCount": 40,
-        "totalTokenCount": total,
-    }
-    assert fields(
-        one({"candidates": [{"finishReason": 7}], "usageMetadata": counts}), "tokens finish_reason"
-    ) == (tokens, "OTHER")
+    counts = {"promptTokenCount": 10, "candidatesTokenCount": 50, "thoughtsTokenCount": 40, "totalTokenCount": total}
+    assert fields(one({"candidates": [{"finishReason": 7}], "usageMetadata": counts}), "tokens finish_reason") == (
+        tokens,
+        "OTHER",
+    )
 
 
 def test_the_end_of_an_ollama_stream_is_no_empty_reply():
@@ -290,12 +270,7 @@ def test_the_end_of_an_ollama_stream_is_no_empty_reply():
 
 
 def test_an_otlp_encoded_span():
-    reply = [
-        {
-            "role": "assistant",
-            "parts": [{"type": "reasoning", "content": "hm"}, {"type": "text", "content": "4"}],
-        }
-    ]
+    reply = [{"role": "assistant", "parts": [{"type": "reasoning", "content": "hm"}, {"type": "text", "content": "4"}]}]
     values = {
         "gen_ai.request.model": {"stringValue": "m"},
         "gen_ai.request.max_tokens": {"intValue": "64"},
@@ -324,22 +299,13 @@ def test_langfuse_outputs(output, answer, finish):
     counts = {"input": 5, "output": 50, "completion_details.reasoning": 40, "total": 95}
     row = {"type": "GENERATION", "trace_id": "a", "output": output, "usage_details": counts}
     response = one(row | {"model_parameters": {"max_tokens": "50"}})
-    assert fields(response, "answer finish_reason tokens reasoning_tokens max_tokens") == (
-        answer,
-        finish,
-        50,
-        40,
-        50,
-    )
+    assert fields(response, "answer finish_reason tokens reasoning_tokens max_tokens") == (answer, finish, 50, 40, 50)
 
 
 def test_prompt_text():
     messages = [
         {"role": "system", "content": "Be brief."},
-        {
-            "role": "user",
-            "content": [{"type": "image_url", "image_url": {}}, {"type": "text", "text": "2+2?"}],
-        },
+        {"role": "user", "content": [{"type": "image_url", "image_url": {}}, {"type": "text", "text": "2+2?"}]},
         {"role": "assistant", "content": "4"},
     ]
     assert prompt_text(messages) == "Be brief.\n\n2+2?"
@@ -348,13 +314,7 @@ def test_prompt_text():
 
 def test_objects_of_the_openai_sdk(data):
     completions = [ChatCompletion.construct(**body) for body in lines(data / "providers" / "deepseek.jsonl")]
-    responses = [
-        SdkResponse.construct(**body) for body in lines(data / "providers" / "openai_responses.jsonl")
-    ]
+    responses = [SdkResponse.construct(**body) for body in lines(data / "providers" / "openai_responses.jsonl")]
     table = thinkcost.load(completions + responses)
-    assert (len(table), table["tokens"].sum(), table["reasoning_tokens"].sum()) == (
-        44,
-        1736 + 7189,
-        624 + 5592,
-    )
+    assert (len(table), table["tokens"].sum(), table["reasoning_tokens"].sum()) == (44, 1736 + 7189, 624 + 5592)
     assert (table["outcome"] == "cut").sum() == 9 + 2

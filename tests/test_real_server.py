@@ -100,9 +100,7 @@ def test_puzzles_at_two_caps_match_the_server_and_compare(url, tmp_path):
 def test_a_wrong_model_name_stops_at_once(url, tmp_path):
     tasks, log = tmp_path / "tasks.jsonl", tmp_path / "log.jsonl"
     cli("puzzles", "--count", 50, "-o", tasks)
-    assert (
-        "Check --model" in cli("run", tasks, "--model", "nope", "--base-url", url, "-o", log, code=2).stderr
-    )
+    assert "Check --model" in cli("run", tasks, "--model", "nope", "--base-url", url, "-o", log, code=2).stderr
     assert not log.exists()
 
 

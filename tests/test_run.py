@@ -77,12 +77,7 @@ def test_settings_are_sent_and_recorded_and_the_log_reads_back(send, server, log
     assert (result.complete, result.finished, result.tokens) == (True, 6, 132)
     table = thinkcost.load(result).select("run", "item", "outcome", "tokens", "max_tokens", "workload")
     assert sorted(table.rows()) == sorted(
-        2
-        * [
-            ("base", "i0", "correct", 7, 50, 1),
-            ("base", "i1", "wrong", 9, 50, 2),
-            ("base", "i2", "cut", 50, 50, 3),
-        ]
+        2 * [("base", "i0", "correct", 7, 50, 1), ("base", "i1", "wrong", 9, 50, 2), ("base", "i2", "cut", 50, 50, 3)]
     )
 
 
@@ -100,23 +95,14 @@ def detailed(kind, field):
 @pytest.mark.parametrize(
     ("steps", "expected"),
     [
-        (
-            [chunk(reasoning_content="Hmm,"), chunk(reasoning_content=" yes"), *END, APART],
-            THOUGHT | {"tokens": 32},
-        ),
+        ([chunk(reasoning_content="Hmm,"), chunk(reasoning_content=" yes"), *END, APART], THOUGHT | {"tokens": 32}),
         ([chunk(reasoning="Hmm, yes", reasoning_content="Hmm, yes"), b": ping\n\n", *END, usage(5)], THOUGHT),
-        (
-            [detailed("text", "text"), *END, INSIDE],
-            THOUGHT | {"tokens": 32, "reasoning_tokens": 30, "cost": 0.25},
-        ),
+        ([detailed("text", "text"), *END, INSIDE], THOUGHT | {"tokens": 32, "reasoning_tokens": 30, "cost": 0.25}),
         ([detailed("summary", "summary"), *END, INSIDE], {"reasoning_hidden": True}),
         ([chunk(content=[{"thinking": [{"text": "Hmm, yes"}]}]), *END, usage(5)], THOUGHT),
         ([chunk("length"), usage(50)], {"answer": "", "tokens": 50, "finish_reason": "length"}),
         ([chunk(refusal="No."), chunk("stop"), usage(2)], {"finish_reason": "refusal"}),
-        (
-            [chunk(content="\ud83d"), chunk(content="\ude00\ud83d"), chunk("stop"), usage(2)],
-            {"answer": "😀\ufffd"},
-        ),
+        ([chunk(content="\ud83d"), chunk(content="\ude00\ud83d"), chunk("stop"), usage(2)], {"answer": "😀\ufffd"}),
         (Whole(200, WHOLE), {"answer": "4", "tokens": 3, "tokens_estimated": False}),
         (END, {"answer": "4", "tokens_estimated": True, "input_tokens": None}),
         ([*END, usage(0)], {"tokens_estimated": True}),
@@ -187,9 +173,7 @@ def test_retry_after_holds_back_every_request(send, server):
 
 def test_each_way_to_ask_for_a_wait():
     assert asked_wait({"retry-after-ms": "250", "retry-after": "9"}, "") == 0.25
-    assert asked_wait({"retry-after": formatdate(time.time() + 90, usegmt=True)}, "") == pytest.approx(
-        90, abs=5
-    )
+    assert asked_wait({"retry-after": formatdate(time.time() + 90, usegmt=True)}, "") == pytest.approx(90, abs=5)
     assert asked_wait({}, '{"error": {"details": [{"retryDelay": "7s"}]}}') == 7
     assert asked_wait({"retry-after": "soon"}, "") is None
 
@@ -201,13 +185,7 @@ def test_a_rejected_cap_parameter_is_switched_once(send, server, log):
         return error(422, "Unknown field: stream_options") if "stream_options" in body else reply()
 
     assert send(3, script, max_tokens=20, concurrency=1, retries=0).complete
-    assert [request.body.get("max_completion_tokens") for request in server.requests] == [
-        None,
-        20,
-        20,
-        20,
-        20,
-    ]
+    assert [request.body.get("max_completion_tokens") for request in server.requests] == [None, 20, 20, 20, 20]
     assert [row["max_tokens"] for row in rows(log)] == [20] * 3
 
 
@@ -250,9 +228,7 @@ def test_a_server_that_is_gone_or_always_fails_stops_the_run(send, server, log):
 
 def test_open_streams_finish_when_the_credit_runs_out(send, log):
     with pytest.raises(InputError, match="keeps 1 response"):
-        send(
-            9, lambda body, _: [0.4, *reply()] if prompt_of(body) == "q0" else error(402, "no"), concurrency=2
-        )
+        send(9, lambda body, _: [0.4, *reply()] if prompt_of(body) == "q0" else error(402, "no"), concurrency=2)
     assert keys(log) == [("base", "i0", 0)]
 
 
@@ -320,8 +296,7 @@ def test_a_run_goes_on_with_more_items_and_samples_after_a_move(send, log):
 
 
 @pytest.mark.parametrize(
-    "content",
-    [b"notes", b'{"prompt": "q"}\n', b"\xff\x00", b'{"thinkcost_log":1,"ru\n{}\n', b'{"thinkcost_log": 2}\n'],
+    "content", [b"notes", b'{"prompt": "q"}\n', b"\xff\x00", b'{"thinkcost_log":1,"ru\n{}\n', b'{"thinkcost_log": 2}\n']
 )
 def test_a_file_that_is_not_a_run_log_is_not_touched(send, server, log, content):
     log.write_bytes(content)
@@ -347,13 +322,7 @@ def test_the_token_limit_holds_with_many_streams_and_across_a_resume(send, serve
 @pytest.mark.parametrize("field", ["content", "reasoning_content"])
 def test_the_guard_ends_a_loop_which_counts_as_cut_and_looping(send, log, field):
     loop = [chunk(**{field: "Wait, let me check that once more. "})] * 1000 + [STALL]
-    send(
-        2,
-        lambda body, _: loop if prompt_of(body) == "q0" else reply(),
-        guard=True,
-        max_tokens=9000,
-        timeout=20,
-    )
+    send(2, lambda body, _: loop if prompt_of(body) == "q0" else reply(), guard=True, max_tokens=9000, timeout=20)
     table = thinkcost.load(log).sort("item")
     assert table.select("finish_reason", "outcome", "looping", "tokens_estimated").rows() == [
         ("loop_guard", "cut", True, True),
@@ -368,9 +337,7 @@ def test_the_guard_ends_a_loop_which_counts_as_cut_and_looping(send, log, field)
 def test_only_cut_sends_the_cut_items_and_says_whose_they_are(send, server, log, ids):
     source = [task if ids else {"question": task["prompt"], "answer": "4"} for task in tasks(4)]
     cut = reply("Well, first", 50, "length")
-    send(
-        source, lambda body, _: cut if prompt_of(body) in ("q1", "q3") else reply(), max_tokens=50, samples=2
-    )
+    send(source, lambda body, _: cut if prompt_of(body) in ("q1", "q3") else reply(), max_tokens=50, samples=2)
     with pytest.raises(InputError, match="Give a --name"):
         send(log, only_cut=True, name="base", output=log.with_name("other.jsonl"))
     server.tries.clear()
@@ -378,9 +345,9 @@ def test_only_cut_sends_the_cut_items_and_says_whose_they_are(send, server, log,
         send(log, lambda *_: reply(), only_cut=True, name="retry", max_tokens=200)
     assert server.tries == {"q1": 1, "q3": 1}
     items = {row["prompt"]: row["item"] for row in rows(log)[:8]}
-    assert sorted(
-        (r["prompt"], r["item"], r["gold"], r["retry_of"], r["retry_cap"]) for r in rows(log)[8:]
-    ) == [(prompt, items[prompt], "4", "base", 50) for prompt in ("q1", "q3")]
+    assert sorted((r["prompt"], r["item"], r["gold"], r["retry_of"], r["retry_cap"]) for r in rows(log)[8:]) == [
+        (prompt, items[prompt], "4", "base", 50) for prompt in ("q1", "q3")
+    ]
     with pytest.raises(InputError, match="--from-run: 'base', 'retry'"):
         send(log, only_cut=True, name="third")
     assert send(log, only_cut=True, name="third", from_run="retry").finished == 0
@@ -448,9 +415,7 @@ def test_nothing_of_openais_goes_to_another_host_unasked(send, server, monkeypat
     send(1, name="asked", api_key_env="OPENAI_API_KEY")
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     send(1, name="usual", base_url=None)
-    unasked, asked, usual = (
-        {k for k, v in request.headers.items() if KEY in v} for request in server.requests
-    )
+    unasked, asked, usual = ({k for k, v in request.headers.items() if KEY in v} for request in server.requests)
     assert (unasked, asked) == (set(), {"authorization"})
     assert usual == {"authorization", "openai-organization", "openai-project", "x-gateway"}
     assert server.requests[1].headers["authorization"] == f"Bearer {KEY}"
@@ -459,9 +424,7 @@ def test_nothing_of_openais_goes_to_another_host_unasked(send, server, monkeypat
 def test_a_redirect_is_not_followed(send, monkeypatch):
     monkeypatch.setenv("MY_KEY", KEY)
     with ScriptedServer() as other, pytest.raises(InputError, match="Redirects are not followed"):
-        send(
-            1, lambda *_: Whole(307, {}, {"location": f"{other.url}/chat/completions"}), api_key_env="MY_KEY"
-        )
+        send(1, lambda *_: Whole(307, {}, {"location": f"{other.url}/chat/completions"}), api_key_env="MY_KEY")
     assert not other.requests
 
 

@@ -11,9 +11,7 @@ FORMS = ["jsonl", "csv", "parquet"]
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize(
-    ("study", "options"), [("lineage", {"workload": "size", "by": "relation"}), ("sky-t1", {})]
-)
+@pytest.mark.parametrize(("study", "options"), [("lineage", {"workload": "size", "by": "relation"}), ("sky-t1", {})])
 def test_the_same_report_without_the_traces(data, tmp_path, cli, study, options, form):
     log, table = data / "studies" / study, tmp_path / f"table.{form}"
     assert cli("responses", log, "-o", table)[0] == 0

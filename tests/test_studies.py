@@ -111,6 +111,4 @@ def test_token_economy_asks_and_then_adds_up(data, cli):
     assert sum(run["total_tokens"] for run in runs) == 9_209_812
     assert sum(run["graded_correct"] for run in runs) == 2008
     o4 = next(run for run in runs if run["name"] == "o4-mini-high-long")
-    assert o4["cost_per_correct"]["value"] == pytest.approx(
-        o4["total_tokens"] * 4.4e-6 / o4["outcomes"]["correct"]
-    )
+    assert o4["cost_per_correct"]["value"] == pytest.approx(o4["total_tokens"] * 4.4e-6 / o4["outcomes"]["correct"])

@@ -21,9 +21,7 @@ ROWS = [
 ]
 LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
 CSV = pl.DataFrame(ROWS).write_csv()
-GERMAN = (
-    "Model;Item;Tokens;Correct;Workload\ncafé;a;1.200;WAHR;1,5\ncafé;b;70;FALSCH;2\ncafé;c;23.456;WAHR;3,25\n"
-)
+GERMAN = "Model;Item;Tokens;Correct;Workload\ncafé;a;1.200;WAHR;1,5\ncafé;b;70;FALSCH;2\ncafé;c;23.456;WAHR;3,25\n"
 BARE = [{key: value for key, value in row.items() if key != "model"} for row in ROWS]
 SAVED = {
     "lines": LINES.encode(),
@@ -33,9 +31,7 @@ SAVED = {
     "zstd": zstd.compress(CSV.encode()),
     "array": json.dumps(ROWS, indent=1).encode(),
     "objects one after another": "\n".join(json.dumps(row, indent=2) for row in ROWS).encode(),
-    "under a key": json.dumps(
-        {"model": "café", "accuracy": 0.67, "total_tokens": 24726, "results": BARE}
-    ).encode(),
+    "under a key": json.dumps({"model": "café", "accuracy": 0.67, "total_tokens": 24726, "results": BARE}).encode(),
     "keyed by item": json.dumps({row["item"]: row for row in ROWS}).encode(),
     "columns": json.dumps(pl.DataFrame(ROWS).to_dict(as_series=False)).encode(),
     "pandas' default": pd.DataFrame(ROWS).to_json().encode(),
@@ -94,10 +90,7 @@ def test_standard_input(name):
 def test_several_responses_in_a_row():
     parallel = [{"id": 1, "responses": ["a", "b"], "tokens": [3, 4], "correct": [True, False]}]
     nested = [
-        {
-            "id": 1,
-            "samples": [{"text": "a", "tokens": 3, "correct": 1}, {"text": "b", "tokens": 4, "correct": 0}],
-        }
+        {"id": 1, "samples": [{"text": "a", "tokens": 3, "correct": 1}, {"text": "b", "tokens": 4, "correct": 0}]}
     ]
     for rows in (parallel, nested, pl.DataFrame(parallel), pl.DataFrame(nested)):
         assert essentials(rows) == [("data", "1", 3, True, None), ("data", "1", 4, False, None)]
@@ -175,12 +168,7 @@ def test_a_folder_may_hold_other_files_and_our_own_outputs(tmp_path, cli):
     write_lines(tmp_path / "log.jsonl", ROWS)
     (tmp_path / "README.md").write_text("tokens,correct\n1,1\n")
     (tmp_path / "config.json").write_text('{"model": "café", "max_tokens": 9}')
-    for command, name in (
-        ("report", "r.json"),
-        ("report", "r.csv"),
-        ("budget", "b.json"),
-        ("responses", "t.parquet"),
-    ):
+    for command, name in (("report", "r.json"), ("report", "r.csv"), ("budget", "b.json"), ("responses", "t.parquet")):
         assert cli(command, tmp_path, "-o", tmp_path / name)[0] == 0
     result = thinkcost.analyze([tmp_path, tmp_path / "log.jsonl"]).to_dict()
     assert result["runs"][0]["responses"] == 3

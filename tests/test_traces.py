@@ -19,29 +19,11 @@ from thinkcost.measure.traces.folding import fold
 from thinkcost.measure.traces.measures import measure_traces
 
 WHITESPACE = [chr(code) for code in range(0x3001) if chr(code).isspace()]
-WORDS = [
-    "a",
-    "b",
-    "a\0",
-    "é",
-    "好",
-    "の",
-    "ก",
-    "𠀀",
-    "😀",
-    "한",
-    "\u200b",
-    "x" * 8,
-    "x" * 16,
-    "x" * 17,
-    "y" * 70,
-]
+WORDS = ["a", "b", "a\0", "é", "好", "の", "ก", "𠀀", "😀", "한", "\u200b", "x" * 8, "x" * 16, "x" * 17, "y" * 70]
 
 
 def measure(traces, prompts=None):
-    return measure_traces(
-        *(pl.Series(texts, dtype=pl.String) for texts in (traces, prompts or [None] * len(traces)))
-    )
+    return measure_traces(*(pl.Series(texts, dtype=pl.String) for texts in (traces, prompts or [None] * len(traces))))
 
 
 def assert_grams_match(traces, prompts):
@@ -83,9 +65,7 @@ def test_words_that_differ_in_any_two_bytes_are_distinct():
 
 def test_a_trace_that_outgrows_the_table_is_measured_whole():
     words = " ".join(map(str, range(300_000)))
-    assert_grams_match(
-        ["a b c d a b c d", f"{words} {words[:50_000]}", "a b c d e"], ["", words[:9000], "a b c d"]
-    )
+    assert_grams_match(["a b c d a b c d", f"{words} {words[:50_000]}", "a b c d e"], ["", words[:9000], "a b c d"])
 
 
 def test_what_cannot_be_known_is_null():
@@ -123,9 +103,7 @@ def test_grounding(prompt, trace, share):
 def test_grounding_matches_the_definition():
     rng = random.Random(0)
     pieces = ["Ann", "Bob", "Éva", "Юрий", "A", "is", "7", "12", ".", ",", "\n", " ", " ", " ", " "]
-    prompts, traces = (
-        ["".join(rng.choices(pieces, k=rng.randrange(1, 150))) for _ in range(300)] for _ in "pt"
-    )
+    prompts, traces = (["".join(rng.choices(pieces, k=rng.randrange(1, 150))) for _ in range(300)] for _ in "pt")
     for prompt, trace, share in zip(prompts, traces, measure(traces, prompts)["grounding"], strict=True):
         wanted = slow_traces.numbers_and_names(prompt, of_prompt=True)
         found = wanted & slow_traces.numbers_and_names(trace, of_prompt=False)
@@ -139,16 +117,10 @@ def test_traces_are_grounded_in_their_own_prompts(data):
 
 
 def test_real_runs_give_the_reference_values(data):
-    runs = [
-        run
-        for run in json.loads((data / "studies/expected.json").read_text()).values()
-        if "repetition" in run
-    ]
+    runs = [run for run in json.loads((data / "studies/expected.json").read_text()).values() if "repetition" in run]
     assert len(runs) == 6
     for run in runs:
-        traces, prompts, *_ = zip(
-            *(trace for trace in lineage(data, run["path"]) if not trace.cut), strict=True
-        )
+        traces, prompts, *_ = zip(*(trace for trace in lineage(data, run["path"]) if not trace.cut), strict=True)
         means = measure(traces, prompts).select("repetition", "prompt_copying").mean().row(0)
         assert means == pytest.approx((run["repetition"], run["prompt_copying"]), rel=1e-5)
 
@@ -178,9 +150,7 @@ def test_folding_loses_nothing(parts):
     assert len(folded.stale) <= 100 and all(0 <= share <= 1 for share in folded.stale)
 
 
-@pytest.mark.parametrize(
-    "line", ["Let me check again.\n", "再检查一次。\n", " ".join(map(str, range(900))) + "\n"]
-)
+@pytest.mark.parametrize("line", ["Let me check again.\n", "再检查一次。\n", " ".join(map(str, range(900))) + "\n"])
 def test_folding_counts_whole_lines(line):
     opening = " ".join(str(n * n) for n in range(1000, 2000)) + ".\n"
     folded = fold(opening + line * 200 + "Done.")
@@ -210,9 +180,7 @@ def test_kernels_compile_once(tmp_path):
 
 
 def test_an_install_with_nowhere_to_write_works(tmp_path):
-    shutil.copytree(
-        Path(thinkcost.__file__).parent, tmp_path / "thinkcost", ignore=lambda *_: ["__pycache__"]
-    )
+    shutil.copytree(Path(thinkcost.__file__).parent, tmp_path / "thinkcost", ignore=lambda *_: ["__pycache__"])
     blocked = tmp_path / "thinkcost/measure/traces/__pycache__"
     blocked.touch()  # A file in a folder's place stops root too, unlike a permission.
     answers = first_use(PYTHONPATH=str(tmp_path), HOME=str(blocked), XDG_CACHE_HOME=str(blocked))

@@ -44,9 +44,7 @@ def analyze(
     if reference_tokens not in (None, "shortest") and (
         isinstance(reference_tokens, str) or not 0 < reference_tokens < math.inf
     ):
-        raise InputError(
-            f"--reference-tokens takes a number above zero, or shortest; not {reference_tokens!r}."
-        )
+        raise InputError(f"--reference-tokens takes a number above zero, or shortest; not {reference_tokens!r}.")
     measured = _measure(source, reading, text)
     reference_run = reference_run and measured.run_named(str(reference_run))
     runs = study(measured.table, reading.get("workload") == "peers", reference_tokens, reference_run)

@@ -40,9 +40,7 @@ def parts(estimate: Ranged | None, unit: str = "", sign: str = "") -> tuple[str,
     scale = 100 if unit in ("%", "points") else 1
     decimals = _decimals(estimate, scale)
     if scale == 100:
-        narrow = (
-            estimate.low is not None and estimate.high is not None and 0 < estimate.high - estimate.low < 0.02
-        )
+        narrow = estimate.low is not None and estimate.high is not None and 0 < estimate.high - estimate.low < 0.02
         decimals = min(max(decimals, 0), 2) if narrow else 0
     elif unit == "log":  # the terms of one sum, which must have the same digits
         decimals = 2

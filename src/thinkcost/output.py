@@ -29,9 +29,7 @@ def write_whole(path: Path, data: bytes | Iterable[bytes], inputs: Iterable[Path
         if not special:
             draft.replace(target)
     except OSError as error:
-        raise InputError(
-            f"{path}: not written: {error.strerror}. Make room, or give -o another path."
-        ) from None
+        raise InputError(f"{path}: not written: {error.strerror}. Make room, or give -o another path.") from None
     finally:
         if not special:
             draft.unlink(missing_ok=True)

@@ -53,9 +53,7 @@ class Result(Generic[Data]):
     def save(self, path: str | Path, format: str | None = None) -> None:
         """The extension picks the format."""
         write_whole(
-            Path(path),
-            self.render(format_for(Path(path), format, RESULT_FORMATS)).encode(),
-            self._inputs(Path(path)),
+            Path(path), self.render(format_for(Path(path), format, RESULT_FORMATS)).encode(), self._inputs(Path(path))
         )
 
     def __repr__(self) -> str:
@@ -104,9 +102,7 @@ class Comparison(Result[ComparisonData]):
 
     def failed(self, strict: bool = False) -> bool:
         """Whether any gate fails; with `strict`, whether any does not pass."""
-        return any(
-            change.gate != "pass" if strict else change.gate == "fail" for change in self.data.comparisons
-        )
+        return any(change.gate != "pass" if strict else change.gate == "fail" for change in self.data.comparisons)
 
     def _rows(self) -> list[dict[str, Any]]:
         return self.to_dict()["comparisons"]

@@ -64,9 +64,7 @@ def _safe_cap(tokens: Array, good: Mask, items: int, max_loss: float) -> int | N
     lengths = np.sort(tokens[good])
     if len(lengths) < _FEWEST_GOOD:
         return None
-    allowed = max_loss - _Z * math.sqrt(
-        max_loss * (1 - max_loss) / items
-    )  # Wilson's bound, solved for the share
+    allowed = max_loss - _Z * math.sqrt(max_loss * (1 - max_loss) / items)  # Wilson's bound, solved for the share
     if allowed < 0:
         return _rounded_up(_HEADROOM * lengths[-1])
     return _rounded_up(lengths[max(0, len(lengths) - 1 - int(allowed * len(tokens)))])

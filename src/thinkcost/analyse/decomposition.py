@@ -63,9 +63,7 @@ def split(run: Run, column: str) -> Split:
         "ungraded": ["ungraded"],
         "cut": ["cut"],
     }
-    sums = {
-        kind: (amount - looping).filter(pl.col("outcome").is_in(names)).sum() for kind, names in kinds.items()
-    }
+    sums = {kind: (amount - looping).filter(pl.col("outcome").is_in(names)).sum() for kind, names in kinds.items()}
     return Split(
         **run.rows.select(**sums, looping=looping.sum()).row(0, named=True),
         error=run.errors.select(amount.sum()).item(),
@@ -81,9 +79,7 @@ def length_spread(run: Run) -> dict[str, int | None] | None:
     ordered = np.sort(np.where(run.cut[known], np.inf, tokens))
     shares = {"p10": 0.1, "median": 0.5, "p90": 0.9, "p99": 0.99}
     values = {name: ordered[math.ceil(share * len(ordered)) - 1] for name, share in shares.items()}
-    return {name: int(value) if value < np.inf else None for name, value in values.items()} | {
-        "max": int(tokens.max())
-    }
+    return {name: int(value) if value < np.inf else None for name, value in values.items()} | {"max": int(tokens.max())}
 
 
 class Traces(msgspec.Struct):
@@ -97,10 +93,7 @@ class Traces(msgspec.Struct):
 
 
 def trace_means(run: Run) -> dict[str, Quantity]:
-    return {
-        name: run.items.mean(run.numbers(name), ~run.cut)
-        for name in ("grounding", "repetition", "prompt_copying")
-    }
+    return {name: run.items.mean(run.numbers(name), ~run.cut) for name in ("grounding", "repetition", "prompt_copying")}
 
 
 def loop_share(run: Run) -> Quantity:
@@ -113,6 +106,4 @@ def traces(run: Run) -> Traces | None:
         return None
     means = {name: interval(mean, 0, 1) for name, mean in trace_means(run).items()}
     looping, cut = int(run.looping.sum()), int((run.looping & run.cut).sum())
-    return Traces(
-        **means, loop_share=proportion(loop_share(run)), looping=looping, looping_cut=cut, measured=measured
-    )
+    return Traces(**means, loop_share=proportion(loop_share(run)), looping=looping, looping_cut=cut, measured=measured)

@@ -116,9 +116,7 @@ def difference(base: Run, other: Run, alpha: float) -> Difference:
         token_ratio=ratio_interval(new.mean_tokens / old.mean_tokens, alpha),
         cost_ratio=ratio_interval(mean_cost(paired.other) / mean_cost(paired.base), alpha),
         log_ratio=_log_ratio(old, new, alpha),
-        tokens_per_extra_correct=extra_tokens / gain.value
-        if gain.value > 1e-12 and extra_tokens > 0
-        else None,
+        tokens_per_extra_correct=extra_tokens / gain.value if gain.value > 1e-12 and extra_tokens > 0 else None,
         items_needed=math.ceil(items * (spread / gain.value) ** 2) if abs(gain.value) > 1e-12 else None,
         length_split=_length_split(paired, new.mean_tokens - old.mean_tokens, alpha),
         trace_differences=_trace_differences(paired, alpha),
@@ -141,9 +139,7 @@ def _value(quantity: Quantity) -> float | None:
 def _side(run: Run, parts: Factors) -> Side:
     looping = int(run.looping.sum()) if run.rows["looping"].count() else None
     values = {name: _value(part) for name, part in parts._asdict().items()}
-    return Side(
-        **values, correct=int(run.correct.sum()), responses=len(run.cut), looping=looping, cap=cap_in_use(run)
-    )
+    return Side(**values, correct=int(run.correct.sum()), responses=len(run.cut), looping=looping, cap=cap_in_use(run))
 
 
 def _log_ratio(old: Factors, new: Factors, alpha: float) -> LogRatio:
@@ -151,9 +147,7 @@ def _log_ratio(old: Factors, new: Factors, alpha: float) -> LogRatio:
     total = (new.accuracy / new.mean_tokens).log() - (old.accuracy / old.mean_tokens).log()
     return LogRatio(
         interval((new.completion / old.completion).log(), alpha=alpha, skewed=False),
-        interval(
-            (new.conditional_correctness / old.conditional_correctness).log(), alpha=alpha, skewed=False
-        ),
+        interval((new.conditional_correctness / old.conditional_correctness).log(), alpha=alpha, skewed=False),
         interval((old.mean_tokens / new.mean_tokens).log(), alpha=alpha),
         interval(total, alpha=alpha),
     )
@@ -165,9 +159,7 @@ def _length_split(paired: Pair, change: Quantity, alpha: float) -> LengthSplit |
         return None
     size = float(np.nanmean(np.concatenate([run.numbers("workload") for run in paired[:2]])))
     overhead, coupling = new.terms[0] - old.terms[0], (new.terms[1] - old.terms[1]).times(size)
-    return LengthSplit(
-        *(interval(part, alpha=alpha) for part in (overhead, coupling, change - overhead - coupling))
-    )
+    return LengthSplit(*(interval(part, alpha=alpha) for part in (overhead, coupling, change - overhead - coupling)))
 
 
 def _trace_differences(paired: Pair, alpha: float) -> dict[str, Estimate | None] | None:
@@ -181,9 +173,7 @@ def _at_lower_cap(paired: Pair, alpha: float) -> AtLowerCap | None:
     # A run with no known cap had a higher one if it wrote past the other's.
     reached = [cap or np.nanmax(run.tokens, initial=0) for cap, run in zip(caps, paired[:2], strict=True)]
     lower = min(filter(None, caps), default=None)
-    guessed = any(
-        run.rows["tokens_estimated"].all() and not run.rows["max_tokens"].count() for run in paired[:2]
-    )
+    guessed = any(run.rows["tokens_estimated"].all() and not run.rows["max_tokens"].count() for run in paired[:2])
     if lower is None or guessed or max(reached) <= 1.01 * lower:
         return None
     old, new = (factors(replay(run, lower)) for run in (paired.base, paired.other))

@@ -63,12 +63,9 @@ def _page_bytes(shown: list[Exhibit]) -> int:
 
 def exhibit(row: dict[str, Any], texts: dict[str, Any] | None) -> Exhibit:
     figures = {
-        name: row[name]
-        for name in ("position", "outcome", "looping", "tokens", "tokens_estimated", "loop_tokens")
+        name: row[name] for name in ("position", "outcome", "looping", "tokens", "tokens_estimated", "loop_tokens")
     }
-    shown = Exhibit(
-        **figures, run=row["name"], item=label_of(row)[:200], place=f"{row['file']}, row {row['row']}"
-    )
+    shown = Exhibit(**figures, run=row["name"], item=label_of(row)[:200], place=f"{row['file']}, row {row['row']}")
     if not texts:
         return shown
     from thinkcost.measure.traces.folding import fold
@@ -111,10 +108,7 @@ def shortened(whole: Exhibit, room: int) -> Exhibit:
 
 def _windows(stretches: list[Stretch], room: int) -> list[Stretch]:
     """Keep the start, the end, the surroundings of the loop's start, and the repeat that holds most text."""
-    sizes = [
-        len(each.text) if each.kind == "text" else min(len(each.text), _REPEAT_CHARACTERS)
-        for each in stretches
-    ]
+    sizes = [len(each.text) if each.kind == "text" else min(len(each.text), _REPEAT_CHARACTERS) for each in stretches]
     total = sum(sizes)
     loop = next((sum(sizes[:place]) for place, each in enumerate(stretches) if each.kind == "loop"), None)
     side = room // 2 + 1 if loop is None else room // 4
@@ -131,9 +125,7 @@ def _windows(stretches: list[Stretch], room: int) -> list[Stretch]:
 
     for stretch, size in zip(stretches, sizes, strict=True):
         spans = (
-            [(0, size)]
-            if total <= room
-            else [(max(low - start, 0), min(high - start, size)) for low, high in windows]
+            [(0, size)] if total <= room else [(max(low - start, 0), min(high - start, size)) for low, high in windows]
         )
         spans = sorted(span for span in spans if span[0] < span[1])
         if stretch.kind == "text":
@@ -144,9 +136,7 @@ def _windows(stretches: list[Stretch], room: int) -> list[Stretch]:
                 done = max(done, high)
             leave_out(size - done)
         elif spans or stretch.kind == "loop" or stretch is largest:
-            kept.append(
-                Stretch(stretch.kind, stretch.text[:size] + "…" * (size < len(stretch.text)), stretch.count)
-            )
+            kept.append(Stretch(stretch.kind, stretch.text[:size] + "…" * (size < len(stretch.text)), stretch.count))
         else:
             leave_out(len(stretch.text) * stretch.count)
         start += size

@@ -98,9 +98,7 @@ def study(
     standings = [standing(peers, factors) for peers in sets if ranked]
     ranks = {name: rank for each in standings for name, rank in each.ranks.items()}
     scores = _verbosity(runs, sets, reference_tokens, reference_run)
-    figures = {
-        run.name: _figures(run, factors[run.name], scores.get(run.name), ranks.get(run.name)) for run in runs
-    }
+    figures = {run.name: _figures(run, factors[run.name], scores.get(run.name), ranks.get(run.name)) for run in runs}
     return Study(runs, sets, figures, [each.ranking for each in standings if each.ranking], peer_workload)
 
 
@@ -111,15 +109,12 @@ def _verbosity(
     if named is None and tokens is None:
         scores = {name: score for peers in sets for name, score in verbosity_against_peers(peers).items()}
         return {
-            name: (score, Reference("peers", _known(score.value * own[name].value)))
-            for name, score in scores.items()
+            name: (score, Reference("peers", _known(score.value * own[name].value))) for name, score in scores.items()
         }
     if named is not None:
         check_run(named, (run.base for run in runs), "--reference-run")
         lengths = {run.group: own[run.name].value for run in runs if run.base == named}
-        references = {
-            run.name: Reference("run", _known(lengths.get(run.group, math.nan)), named) for run in runs
-        }
+        references = {run.name: Reference("run", _known(lengths.get(run.group, math.nan)), named) for run in runs}
     elif isinstance(tokens, str):
         shortest = min(run.tokens[run.correct & (run.tokens > 0)].min(initial=np.inf) for run in runs)
         references = dict.fromkeys(own, Reference("shortest", _known(float(shortest))))
@@ -143,9 +138,7 @@ def _figures(
     run: Run, factors: parts.Factors, verbosity: tuple[Quantity, Reference] | None, rank: Rank | None
 ) -> Figures:
     rows, errors = run.rows, run.errors
-    outcomes = (
-        dict.fromkeys(OUTCOMES, 0) | dict(rows["outcome"].value_counts().rows()) | {"error": errors.height}
-    )
+    outcomes = dict.fromkeys(OUTCOMES, 0) | dict(rows["outcome"].value_counts().rows()) | {"error": errors.height}
     counted = rows["tokens"].count() + errors["tokens"].count() > 0
     graded_correct = int(rows["correct"].sum()) if run.graded.any() else None
     completion, cost = factors.completion.value, parts.mean_cost(run)

@@ -50,17 +50,12 @@ def at_cap(run: Run, cap: int, window: float = WINDOW) -> AtCap:
     }
     reach = dict.fromkeys(["completion", "accuracy"], hopeful.sum() / responses)
     reach["mean_tokens"] = room[hopeful].sum() / counted
-    bounds = {
-        name: None if math.isnan(low) else (float(low), float(low + reach[name]))
-        for name, low in floor.items()
-    }
+    bounds = {name: None if math.isnan(low) else (float(low), float(low + reach[name])) for name, low in floor.items()}
     if reason := _cannot_forecast(run, cap, hopeful):
         return AtCap(cap, "forecast", None, None, None, bounds, reason)
     shares = _recovered(run, cap, hopeful, window) if hopeful.any() else dict.fromkeys(floor, (0.0, 0.0, 0.0))
     completion, accuracy, mean = (
-        Estimate(*(float(floor[name] + reach[name] * share) for share in shares[name]))
-        if bounds[name]
-        else None
+        Estimate(*(float(floor[name] + reach[name] * share) for share in shares[name])) if bounds[name] else None
         for name in floor
     )
     return AtCap(cap, "forecast", completion, accuracy, mean, bounds)

@@ -86,9 +86,7 @@ class Items:
         """From the influence of each response in `where`."""
         index = self.index[where]
         items = int(np.count_nonzero(np.bincount(index)))
-        return Quantity(
-            float(value), np.bincount(index, influences, self.count).astype(float), items, len(index)
-        )
+        return Quantity(float(value), np.bincount(index, influences, self.count).astype(float), items, len(index))
 
     def ratio(self, above: Array | Mask, below: Array | Mask) -> Quantity:
         """Sum over sum, of the responses for which both are known."""
@@ -126,11 +124,7 @@ def wilson(share: float, size: float, z: float) -> tuple[float, float]:
 
 
 def interval(
-    quantity: Quantity,
-    least: float = -math.inf,
-    most: float = math.inf,
-    alpha: float = 0.05,
-    skewed: bool = True,
+    quantity: Quantity, least: float = -math.inf, most: float = math.inf, alpha: float = 0.05, skewed: bool = True
 ) -> Estimate | None:
     """The studentised bootstrap; or Student's t, for what is not skewed, such as a difference of rates."""
     value, error = quantity.value, quantity.error
@@ -169,9 +163,7 @@ def _bootstrap_reach(quantity: Quantity) -> tuple[float, float]:
     size = len(influence)
     powers = np.stack([np.ones(size), influence, influence**2]).astype(np.float32)
     drawn, sums, squares = np.einsum("pi,ir->pr", powers, _weights(1 << size.bit_length())[:size])
-    variance = (squares - sums**2 / np.maximum(drawn, 1)) * size / (size - 1) + 2 * (
-        quantity.step / scale
-    ) ** 2
+    variance = (squares - sums**2 / np.maximum(drawn, 1)) * size / (size - 1) + 2 * (quantity.step / scale) ** 2
     low, high = np.quantile(sums / np.sqrt(np.maximum(variance, 1e-6)), [0.025, 0.975])
     return float(high), float(-low)
 

@@ -27,9 +27,7 @@ def pair(base: Run, other: Run) -> Pair:
     if key is None:
         count = base.items.count + other.items.count
         left, right = Items(base.items.index, count), Items(other.items.index + base.items.count, count)
-        whole = (
-            run.only(np.ones(run.rows.height, bool), items) for run, items in ((base, left), (other, right))
-        )
+        whole = (run.only(np.ones(run.rows.height, bool), items) for run, items in ((base, left), (other, right)))
         return Pair(next(whole), next(whole), None, 0, base.items.count, other.items.count)
     keys = [run.rows[key].hash().to_numpy() for run in (base, other)]
     joint = numbered(np.concatenate(keys))
@@ -42,9 +40,7 @@ def pair(base: Run, other: Run) -> Pair:
         run.only(both[side], Items(renumbered[side[both[side]]], shared))
         for side, run in zip(sides, (base, other), strict=True)
     )
-    left_out = (
-        len(np.unique(run.items.index[~both[side]])) for side, run in zip(sides, (base, other), strict=True)
-    )
+    left_out = (len(np.unique(run.items.index[~both[side]])) for side, run in zip(sides, (base, other), strict=True))
     return Pair(first, second, key, shared, next(left_out), next(left_out))
 
 
@@ -65,9 +61,9 @@ def _overlap(base: pl.DataFrame, other: pl.DataFrame, key: str) -> pl.DataFrame:
 def _other_problems(overlap: pl.DataFrame) -> bool:
     """Two data sets both number their items from 0; their gold answers tell them apart."""
     gold, other = pl.col("gold"), pl.col("gold_right")
-    agree = (gold == other) | (
-        gold.cast(pl.Float64, strict=False) == other.cast(pl.Float64, strict=False)
-    ).fill_null(False)
+    agree = (gold == other) | (gold.cast(pl.Float64, strict=False) == other.cast(pl.Float64, strict=False)).fill_null(
+        False
+    )
     same_prompt = pl.col("prompt_id").eq(pl.col("prompt_id_right")).fill_null(False)
     # Shuffled choices change the gold letter of a well-named item.
     shuffled = (gold.str.len_chars() == 1) & ~pl.col("item").str.contains(r"^\d+$")
@@ -84,9 +80,7 @@ def item_sets(runs: list[Run]) -> list[list[Run]]:
     by_group: dict[str | None, list[list[Run]]] = {}
     for run in runs:
         rivals = by_group.setdefault(run.group, [])
-        home = next(
-            (each for each in rivals[-20:] if _same_items(tried[each[0].name], tried[run.name])), None
-        )
+        home = next((each for each in rivals[-20:] if _same_items(tried[each[0].name], tried[run.name])), None)
         if home is None:
             home = []
             rivals.append(home)

@@ -12,27 +12,20 @@ from thinkcost.analyse.runs import Run
 def _key(peers: list[Run]) -> str | None:
     """The column in which these runs name their items alike."""
     for key in ("item", "prompt_id"):
-        if len(peers) > 1 and all(
-            run.rows[key].is_in(peers[0].rows[key].implode()).any() for run in peers[1:]
-        ):
+        if len(peers) > 1 and all(run.rows[key].is_in(peers[0].rows[key].implode()).any() for run in peers[1:]):
             return key
     return None
 
 
 def _correct_lengths(peers: list[Run], key: str) -> pl.DataFrame:
     lengths = (
-        run.rows.select(key, "tokens", peer=pl.lit(place)).filter(run.correct)
-        for place, run in enumerate(peers)
+        run.rows.select(key, "tokens", peer=pl.lit(place)).filter(run.correct) for place, run in enumerate(peers)
     )
     return pl.concat(lengths).drop_nulls()
 
 
 def _by_item(run: Run, values: pl.DataFrame, key: str) -> pl.Series:
-    return (
-        run.rows.select(key)
-        .join(values, on=key, how="left", maintain_order="left")["tokens"]
-        .cast(pl.Float64)
-    )
+    return run.rows.select(key).join(values, on=key, how="left", maintain_order="left")["tokens"].cast(pl.Float64)
 
 
 def verbosity_against_peers(peers: list[Run]) -> dict[str, Quantity]:
@@ -41,9 +34,7 @@ def verbosity_against_peers(peers: list[Run]) -> dict[str, Quantity]:
         return {}
     shortest = _correct_lengths(peers, key).group_by(key).agg(pl.min("tokens"))
     return {
-        run.name: run.items.ratio(
-            _by_item(run, shortest, key).to_numpy(), np.where(run.correct, run.tokens, 0)
-        )
+        run.name: run.items.ratio(_by_item(run, shortest, key).to_numpy(), np.where(run.correct, run.tokens, 0))
         for run in peers
     }
 
@@ -55,8 +46,7 @@ def with_peer_workload(peers: list[Run]) -> list[Run]:
         return [replace(run, rows=run.rows.with_columns(workload=pl.lit(None, pl.Float64))) for run in peers]
     lengths = _correct_lengths(peers, key)
     medians = (
-        lengths.filter(pl.col("peer") != place).group_by(key).agg(pl.median("tokens"))
-        for place in range(len(peers))
+        lengths.filter(pl.col("peer") != place).group_by(key).agg(pl.median("tokens")) for place in range(len(peers))
     )
     return [
         replace(run, rows=run.rows.with_columns(workload=_by_item(run, median, key)))

@@ -25,11 +25,7 @@ def length_bins(run: Run) -> list[dict[str, Any]]:
         return []
     tokens = rows["tokens"].to_numpy()
     edges = np.geomspace(min(tokens.min(), tokens.max() / 2), tokens.max(), _BINS + 1)
-    bins = (
-        rows.with_columns(bin=np.searchsorted(edges[1:-1], tokens))
-        .group_by("bin", "kind")
-        .agg(responses=pl.len())
-    )
+    bins = rows.with_columns(bin=np.searchsorted(edges[1:-1], tokens)).group_by("bin", "kind").agg(responses=pl.len())
     order = pl.col("kind").cast(pl.Enum(["correct", "ungraded", "wrong", "cut", "looping"]))
     stacked = bins.sort("bin", order).with_columns(top=pl.col("responses").cum_sum().over("bin"))
     return [

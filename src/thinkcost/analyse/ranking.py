@@ -36,9 +36,7 @@ class Standing(NamedTuple):
 
 
 def standing(peers: list[Run], parts: dict[str, Factors]) -> Standing:
-    runs = [
-        run for run in peers if not math.isnan((parts[run.name].accuracy / parts[run.name].mean_tokens).value)
-    ]
+    runs = [run for run in peers if not math.isnan((parts[run.name].accuracy / parts[run.name].mean_tokens).value)]
     if len(runs) < 2:
         return Standing(None, {})
     accuracy = np.array([parts[run.name].accuracy.value for run in runs])
@@ -59,9 +57,7 @@ def standing(peers: list[Run], parts: dict[str, Factors]) -> Standing:
     close = [place for place, run in enumerate(runs) if run is top or _within_noise(top, run)]
     ranking = Ranking(
         runs=[run.name for run in runs],
-        best=runs[
-            min(close, key=lambda place: ((costs if priced else tokens)[place], -accuracy[place]))
-        ].name,
+        best=runs[min(close, key=lambda place: ((costs if priced else tokens)[place], -accuracy[place]))].name,
         most_accurate=top.name,
         within_noise=[runs[place].name for place in close],
         cheapest_by="cost" if priced else "tokens",

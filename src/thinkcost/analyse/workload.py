@@ -48,9 +48,7 @@ def least_squares(run: Run, outcome: Array, predictors: list[Array], where: Mask
     residuals = y - x @ values
     # A response that the line is drawn to has a residual that is too small.
     inflated = residuals / np.maximum(1 - np.einsum("ij,ij->i", pull, x), 0.05)
-    terms = [
-        run.items.quantity(value, each * inflated, where) for value, each in zip(values, pull.T, strict=True)
-    ]
+    terms = [run.items.quantity(value, each * inflated, where) for value, each in zip(values, pull.T, strict=True)]
     return Fit(terms, float(residuals @ residuals / (y.var() * len(y))) if np.ptp(y) else math.nan)
 
 
@@ -72,9 +70,7 @@ def workload_figures(run: Run) -> Workload | None:
     per_unit = mean(tokens / np.where(positive, size, 1), positive)
     kappa = mean(tokens, positive) / (mean(size, positive) * per_unit)
     logged = positive & (tokens > 0)
-    power = least_squares(
-        run, np.log(np.where(logged, tokens, 1)), [np.log(np.where(logged, size, 1))], logged
-    )
+    power = least_squares(run, np.log(np.where(logged, tokens, 1)), [np.log(np.where(logged, size, 1))], logged)
     fit, points = line(run), int(fitted_responses(run).sum())
     r2 = max(0.0, 1 - fit.unexplained) if fit and not math.isnan(fit.unexplained) else None
     return Workload(

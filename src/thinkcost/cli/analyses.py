@@ -68,14 +68,9 @@ def add_commands(commands: Any) -> None:
             _output_options(parser, name == "responses")
         add[name] = parser.add_argument
 
+    add["report"]("--rules", choices=["default", "fixed"], default="default", help="fixed: the widely copied recipe")
     add["report"](
-        "--rules", choices=["default", "fixed"], default="default", help="fixed: the widely copied recipe"
-    )
-    add["report"](
-        "--reference-tokens",
-        type=reference,
-        metavar="N|shortest",
-        help="the length that verbosity is scored against",
+        "--reference-tokens", type=reference, metavar="N|shortest", help="the length that verbosity is scored against"
     )
     add["report"]("--reference-run", metavar="RUN", help="score verbosity against this run")
     add["budget"]("--cap", type=int, action="append", metavar="N", help="a cap to try; repeatable")
@@ -87,10 +82,7 @@ def add_commands(commands: Any) -> None:
         help="accuracy that a lower cap may cost (default: 0.01)",
     )
     add["compare"](
-        "--baseline",
-        required=True,
-        metavar="RUN",
-        help="the run, or its file, that the others are compared with",
+        "--baseline", required=True, metavar="RUN", help="the run, or its file, that the others are compared with"
     )
     add["compare"](
         "--max-accuracy-drop",
@@ -110,9 +102,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _reading_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths", nargs="+", metavar="PATH", help="a log, a folder of logs, or - for standard input"
-    )
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a log, a folder of logs, or - for standard input")
     add = parser.add_argument_group("reading").add_argument
     add(
         "--map",
@@ -126,11 +116,7 @@ def _reading_options(parser: argparse.ArgumentParser) -> None:
     add("--workload", metavar="COLUMN|peers", help="each item's size: a column, or the other runs' lengths")
     add("--regrade", action="store_true", help="grade against the gold answer even where the log has a grade")
     add("--tokenizer", metavar="NAME", help="a Hugging Face tokenizer, to count tokens that the log does not")
-    add(
-        "--prices",
-        metavar="FILE|genai",
-        help="a table of prices per million tokens, or those of genai-prices",
-    )
+    add("--prices", metavar="FILE|genai", help="a table of prices per million tokens, or those of genai-prices")
     add("--engine", choices=["local", "ray"], default="local", help="where to measure (default: local)")
 
 
@@ -138,12 +124,7 @@ def _output_options(parser: argparse.ArgumentParser, is_table: bool) -> None:
     add = parser.add_argument_group("output").add_argument
     formats = list(TABLE_FORMATS if is_table else RESULT_FORMATS)
     add("--format", choices=formats, help=f"default: by the extension of -o, or else {formats[0]}")
-    add(
-        "-o",
-        "--output",
-        metavar="FILE",
-        help="write there" + ", or in resumable parts to a folder" * is_table,
-    )
+    add("-o", "--output", metavar="FILE", help="write there" + ", or in resumable parts to a folder" * is_table)
     if not is_table:
         add("--no-text", action="store_true", help="leave prompts, traces and answers out of the page")
         parser.add_argument(

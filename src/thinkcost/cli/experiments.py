@@ -86,23 +86,14 @@ def _run_options(parser: argparse.ArgumentParser) -> None:
     add("--system", metavar="TEXT", help="a system prompt")
     add("--temperature", type=float, metavar="T", help="default: the server's")
     add("--reasoning-effort", metavar="LEVEL", help="such as low, medium or high")
-    add(
-        "--extra",
-        type=pair,
-        action="append",
-        default=[],
-        metavar="KEY=JSON",
-        help="another request field; repeatable",
-    )
+    add("--extra", type=pair, action="append", default=[], metavar="KEY=JSON", help="another request field; repeatable")
     add("--guard", action="store_true", help="end a response as soon as it loops")
 
     add = parser.add_argument_group("what to send").add_argument
     add("--samples", type=int, default=1, metavar="N", help="responses per item (default: 1)")
     add("--only-cut", action="store_true", help="TASKS is an earlier log: send only the items cut in it")
     add("--from-run", metavar="RUN", help="take the tasks from this run, where TASKS holds several")
-    add(
-        "--map", type=pair, action="append", default=[], metavar="FIELD=COLUMN", help="name a column of TASKS"
-    )
+    add("--map", type=pair, action="append", default=[], metavar="FIELD=COLUMN", help="name a column of TASKS")
     add("--token-limit", type=int, metavar="N", help="the most that the run may generate; needs a cap")
 
     add = parser.add_argument_group("connection").add_argument

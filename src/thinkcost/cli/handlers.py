@@ -50,9 +50,7 @@ def responses(args: Namespace) -> int:
 def show(args: Namespace) -> int:
     from thinkcost.cli.one_response import one_response
 
-    sys.stdout.buffer.write(
-        one_response(args.paths, _reading(args), args.run, args.item, sys.stdout.isatty()).encode()
-    )
+    sys.stdout.buffer.write(one_response(args.paths, _reading(args), args.run, args.item, sys.stdout.isatty()).encode())
     return 0
 
 

@@ -69,9 +69,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             return 141
-        print(
-            f"thinkcost: {visible(str(error.filename or 'output'))}: {error.strerror or error}.",
-            file=sys.stderr,
-        )
+        print(f"thinkcost: {visible(str(error.filename or 'output'))}: {error.strerror or error}.", file=sys.stderr)
         return 2
     return code

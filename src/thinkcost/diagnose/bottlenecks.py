@@ -27,9 +27,7 @@ class Test(NamedTuple):
 
 class Bottlenecks(NamedTuple):
     tests: list[Test]
-    gains: dict[
-        str, float
-    ]  # of those that apply, largest first: by what factor removal would raise efficiency
+    gains: dict[str, float]  # of those that apply, largest first: by what factor removal would raise efficiency
 
     @property
     def wants_room(self) -> bool:
@@ -53,22 +51,14 @@ def bottlenecks(run: Run, figures: Figures, limits: Thresholds) -> Bottlenecks:
             (DEGENERATE, "loop share", loops, limits.loop_share, float.__ge__),
             (DEGENERATE, "prompt copying", copying, limits.prompt_copying, float.__gt__),
             (TRUNCATION, "completion", unlooped, limits.completion, float.__lt__),
-            (
-                CORRECTNESS,
-                "conditional correctness",
-                figures.conditional_correctness,
-                limits.correctness,
-                float.__lt__,
-            ),
+            (CORRECTNESS, "conditional correctness", figures.conditional_correctness, limits.correctness, float.__lt__),
             (CORRECTNESS, "near misses", misses, limits.near_misses, float.__ge__),
         )
         if estimate
     ]
     # Half a response stands in for none, so that two hopeless factors can still be told apart.
     finished = max(int(completed.sum()), 0.5)
-    wasted = max(
-        (test.estimate.value for test in tests if test.kind == DEGENERATE and test.applies), default=0
-    )
+    wasted = max((test.estimate.value for test in tests if test.kind == DEGENERATE and test.applies), default=0)
     gains = {
         DEGENERATE: (finished + (run.cut & run.looping).sum()) / finished / max(1 - wasted, 0.01),
         TRUNCATION: (finished + (run.cut & ~run.looping).sum()) / finished,

@@ -42,9 +42,7 @@ def make_budget(study: Study, caps: Sequence[int], limits: Thresholds, notes: li
     for run in study.runs:
         run_notes[run.name] = list(about_data(run, study.figures[run.name]))
         if run.rows["last_call_tokens"].count():
-            run_notes[run.name].append(
-                "Responses add up several calls, so these caps are on the sum, not on one call."
-            )
+            run_notes[run.name].append("Responses add up several calls, so these caps are on the sum, not on one call.")
     runs = [run_budget(run, study.figures[run.name], caps, limits) for run in study.runs]
     return BudgetData(1, [*notes, *gathered(run_notes), _INEXACT], runs)
 

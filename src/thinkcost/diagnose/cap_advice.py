@@ -16,7 +16,8 @@ def about_lower(lower: LowerCap | None, run: Run, max_loss: float) -> str:
         return f"Keep the cap of {lower.cap:,}: this log shows no lower one to be safe."
     loss = f"{n.points(lower.loss)} of" if lower.loss else "no"
     if lower.saving < 0.005:
-        said = f"This log shows no safe cap that saves tokens. A cap of {lower.cap:,} would bound a runaway response, and loses {loss} {lower.of} here"
+        said = "This log shows no safe cap that saves tokens. "
+        said += f"A cap of {lower.cap:,} would bound a runaway response, and loses {loss} {lower.of} here"
     else:
         said = f"A cap of {lower.cap:,} saves {n.percent(lower.saving)} of the tokens and loses {loss} {lower.of} here"
     if lower.promised:
@@ -39,19 +40,13 @@ def about_higher(higher: HigherCap | None, run: Run) -> str:
         )
     price = f"{n.percent(higher.token_increase)} more tokens"
     if higher.pays:
-        unseen = (
-            "" if run.rows["looping"].count() else " That holds unless they loop, which only traces can show."
-        )
+        unseen = "" if run.rows["looping"].count() else " That holds unless they loop, which only traces can show."
         return (
             f"Raise the cap to {higher.cap:,}: the forecast is {n.ranged(higher.gain, 'points', '+')} of "
             f"{higher.of} for {price}.{unseen}{_overruled(run)}"
         )
     longest = np.nanmax(run.tokens[~run.cut], initial=0)
-    gap = (
-        f"No response finished above {longest:,.0f} tokens. "
-        if 0 < longest < 0.8 * (cap_in_use(run) or 0)
-        else ""
-    )
+    gap = f"No response finished above {longest:,.0f} tokens. " if 0 < longest < 0.8 * (cap_in_use(run) or 0) else ""
     return (
         f"{gap}More room is unlikely to pay: at {higher.cap:,} the forecast is "
         f"{n.ranged(higher.gain, 'points', '+')} of {higher.of} for {price}."

@@ -29,9 +29,7 @@ class ComparisonData(msgspec.Struct):
     comparisons: list[RunComparison]
 
 
-def make_comparison(
-    study: Study, baseline: str, gate: Gate, limits: Thresholds, notes: list[str]
-) -> ComparisonData:
+def make_comparison(study: Study, baseline: str, gate: Gate, limits: Thresholds, notes: list[str]) -> ComparisonData:
     check_run(baseline, (run.base for run in study.runs), "--baseline")
     bases = {run.group: run for run in study.runs if run.base == baseline}
     others = [run for run in study.runs if run.base != baseline and run.group in bases]
@@ -40,9 +38,7 @@ def make_comparison(
             f"there is no run to compare with {baseline!r}. Give another log, or name the column that tells the "
             "runs apart with --map run=COLUMN."
         )
-    profiles = {
-        run.name: diagnose(run, peers, study.figures, limits).profile for peers in study.sets for run in peers
-    }
+    profiles = {run.name: diagnose(run, peers, study.figures, limits).profile for peers in study.sets for run in peers}
     run_notes = {run.name: list(about_data(run, study.figures[run.name])) for run in study.runs}
     comparisons = []
     for run in others:
@@ -75,9 +71,10 @@ def make_comparison(
 def _about_pairing(change: Difference) -> Iterator[str]:
     only_base, only_run = change.unpaired_items
     if change.paired_by is None:
-        yield "No item or prompt is shared with the baseline, so the comparison is unpaired, and may reflect different problems."
+        yield "No item or prompt is shared with the baseline, so the comparison is unpaired: the problems may differ."
     elif only_base or only_run:
-        yield f"{count(only_base + only_run, 'item')} did not pair, and are left out: {only_base:,} only in the baseline, {only_run:,} only here."
+        unpaired = count(only_base + only_run, "item")
+        yield f"Left out {unpaired} that did not pair: {only_base:,} only in the baseline, {only_run:,} only here."
     if change.at_lower_cap:
         before, after = (f"{side.cap:,}" if side.cap else "higher" for side in (change.before, change.after))
         yield f"The caps differ: the baseline's is {before}, and this run's {after}. Both are also shown at the lower."

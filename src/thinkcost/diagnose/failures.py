@@ -33,16 +33,14 @@ def degenerate(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
     )
     remedy = "Stop each loop as it starts, and retry"
     if guard.tokens_saved and figures.total_tokens:
-        lost = (
-            "" if guard.correct_lost is None else f" and lost {count(guard.correct_lost, 'correct answer')}"
+        lost = "" if guard.correct_lost is None else f" and lost {count(guard.correct_lost, 'correct answer')}"
+        remedy += (
+            f": LoopGuard would have saved {n.percent(guard.tokens_saved / figures.total_tokens)} of the tokens{lost}"
         )
-        remedy += f": LoopGuard would have saved {n.percent(guard.tokens_saved / figures.total_tokens)} of the tokens{lost}"
     remedy += ". To prevent loops, try the model's recommended temperature, a repetition penalty, or another prompt."
     if not found.wants_room:
         remedy += " More room would only make the loops longer."
-    return Finding(
-        DEGENERATE, evidence, remedy, costliest(run, run.looping), "--guard --extra frequency_penalty=0.3"
-    )
+    return Finding(DEGENERATE, evidence, remedy, costliest(run, run.looping), "--guard --extra frequency_penalty=0.3")
 
 
 def truncation(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
@@ -79,9 +77,7 @@ def correctness(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
     judged = run.graded & ~run.cut
     missed = judged & ~run.correct
     near = missed & run.where(pl.col("near_miss"))
-    silent, refused = (
-        missed & run.where(pl.col("outcome") == outcome) for outcome in ("no_answer", "refused")
-    )
+    silent, refused = (missed & run.where(pl.col("outcome") == outcome) for outcome in ("no_answer", "refused"))
     evidence = (
         f"{run.correct.sum():,} of {judged.sum():,} completed responses are correct: "
         f"{n.ranged(figures.conditional_correctness, '%')}."

@@ -21,13 +21,9 @@ class Gate:
 def gate_from(drop: float | None, increase: float | None) -> Gate:
     """The limits given; with neither, the usual two."""
     if drop is not None and not 0 <= drop <= 1:
-        raise InputError(
-            f"--max-accuracy-drop is a share from 0 to 1, such as 0.02 for two points, not {drop}."
-        )
+        raise InputError(f"--max-accuracy-drop is a share from 0 to 1, such as 0.02 for two points, not {drop}.")
     if increase is not None and not 0 <= increase < math.inf:
-        raise InputError(
-            f"--max-token-increase is a share of zero or more, such as 0.10 for 10%, not {increase}."
-        )
+        raise InputError(f"--max-token-increase is a share of zero or more, such as 0.10 for 10%, not {increase}.")
     return Gate(0.02, 0.10) if drop is None and increase is None else Gate(drop, increase)
 
 
@@ -45,11 +41,7 @@ def judge(change: Difference, gate: Gate) -> tuple[Result, str]:
     return checks[0][0], "; ".join(reason for _, reason in checks).capitalize() + "."
 
 
-_PHRASES: dict[Result, str] = {
-    "fail": "is past",
-    "inconclusive": "cannot be shown to be within",
-    "pass": "is within",
-}
+_PHRASES: dict[Result, str] = {"fail": "is past", "inconclusive": "cannot be shown to be within", "pass": "is within"}
 
 
 def _check(estimate: Estimate | None, worse: int, unchanged: float, limit: float) -> Result:

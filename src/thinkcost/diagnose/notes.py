@@ -21,9 +21,7 @@ def gathered(notes: dict[str, list[str]]) -> list[str]:
     for name, texts in notes.items():
         for text in texts:
             runs[text].append(name)
-    return [
-        text if len(names) == len(notes) else f"{listing(names, 8)}: {text}" for text, names in runs.items()
-    ]
+    return [text if len(names) == len(notes) else f"{listing(names, 8)}: {text}" for text, names in runs.items()]
 
 
 def about_data(run: Run, figures: Figures) -> Iterator[str]:
@@ -45,7 +43,7 @@ def about_data(run: Run, figures: Figures) -> Iterator[str]:
         )
     if estimated := how_many(pl.col("tokens_estimated")):
         some = "" if estimated == responses else f" for {count(estimated, 'response')}"
-        yield f"Token counts are estimates{some}, as the log has no count for each; --tokenizer NAME counts missing ones."
+        yield f"Token counts are estimates{some}, as the log has none; --tokenizer NAME counts them."
     if unknown := how_many(pl.col("tokens").is_null()):
         some = (
             "No response has a token count"
@@ -55,16 +53,14 @@ def about_data(run: Run, figures: Figures) -> Iterator[str]:
         yield f"{some}; token figures cover only those that have one."
     if uncertain := how_many(pl.col("cut_uncertain")):
         least, most = figures.completion_range or (None, None)
-        yield f"{count(uncertain, 'cut')} inferred with no finish reason: completion is {n.percent(least)} to {n.percent(most)}."
+        span = f"{n.percent(least)} to {n.percent(most)}"
+        yield f"{count(uncertain, 'cut')} inferred with no finish reason, so completion lies from {span}."
     elif how_many(pl.col("finish_reason").is_null()) == responses and not outcomes["cut"]:
         yield "The log gives no finish reasons, and nothing in it points to a cut."
-    if hidden := how_many(
-        (pl.col("outcome") == "cut") & (pl.col("finish_reason").str.to_lowercase() == "stop")
-    ):
+    if hidden := how_many((pl.col("outcome") == "cut") & (pl.col("finish_reason").str.to_lowercase() == "stop")):
         yield f"{count(hidden, 'response')} with finish reason 'stop' ended at a cap with no answer: counted as cut."
     if past := how_many(
-        ~pl.col("tokens_estimated")
-        & (pl.coalesce("last_call_tokens", "tokens") > 1.05 * pl.col("max_tokens"))
+        ~pl.col("tokens_estimated") & (pl.coalesce("last_call_tokens", "tokens") > 1.05 * pl.col("max_tokens"))
     ):
         yield f"{count(past, 'response')} ran past the cap asked for, so the server did not apply it."
     if lucky := int((run.cut & run.where(pl.col("correct"))).sum()):

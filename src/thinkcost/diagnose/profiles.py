@@ -7,24 +7,13 @@ from thinkcost.analyse.caps import lower_cap
 from thinkcost.analyse.figures import Figures
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose import failures
-from thinkcost.diagnose.bottlenecks import (
-    BALANCED,
-    CORRECTNESS,
-    DEGENERATE,
-    TRUNCATION,
-    VERBOSITY,
-    bottlenecks,
-)
+from thinkcost.diagnose.bottlenecks import BALANCED, CORRECTNESS, DEGENERATE, TRUNCATION, VERBOSITY, bottlenecks
 from thinkcost.diagnose.cap_advice import about_lower
 from thinkcost.diagnose.finding import Finding, costliest
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.diagnose.verbosity import verbosity, was_assessed
 
-_BUILDERS = {
-    DEGENERATE: failures.degenerate,
-    TRUNCATION: failures.truncation,
-    CORRECTNESS: failures.correctness,
-}
+_BUILDERS = {DEGENERATE: failures.degenerate, TRUNCATION: failures.truncation, CORRECTNESS: failures.correctness}
 _CLOSE = " The call is close: the interval straddles the threshold."
 
 
@@ -56,18 +45,15 @@ def diagnose(run: Run, peers: list[Run], figures: dict[str, Figures], limits: Th
     advice = about_lower(lower, run, limits.max_loss)
     if not own.conditional_correctness:
         return Diagnosis([], [advice] if lower else [])
-    evidence = f"Completion is {n.value(own.completion, '%')}, and {n.value(own.conditional_correctness, '%')} of those are correct."
-    near = [
-        f"{test.measure}, whose interval holds {test.threshold:.0%}" for test in found.tests if test.close
-    ]
+    completed, correct = (n.value(rate, "%") for rate in (own.completion, own.conditional_correctness))
+    evidence = f"{completed} of the responses are completed, and {correct} of those are correct."
+    near = [f"{test.measure}, whose interval holds {test.threshold:.0%}" for test in found.tests if test.close]
     if near:
         evidence += f" The call is close on {', and on '.join(near)}."
     if not was_assessed(own, peers):
         evidence += " Verbosity was not assessed: there is no reference, peer or reliable workload fit."
     options = f"--max-tokens {lower.cap}" if lower and lower.saving >= 0.005 else None
-    return Diagnosis(
-        [Finding(BALANCED, evidence, advice, costliest(run, run.tokens >= 0), options, bool(near))], []
-    )
+    return Diagnosis([Finding(BALANCED, evidence, advice, costliest(run, run.tokens >= 0), options, bool(near))], [])
 
 
 def diagnose_by_fixed_rules(run: Run, own: Figures, limits: Thresholds) -> Diagnosis:

@@ -36,9 +36,7 @@ def make_report(study: Study, limits: Thresholds, fixed_rules: bool, notes: list
         else:
             diagnosis = diagnose(run, peers[run.name], study.figures, limits)
         runs.append(
-            RunReport(
-                **msgspec.structs.asdict(figures), profile=diagnosis.profile, findings=diagnosis.findings
-            )
+            RunReport(**msgspec.structs.asdict(figures), profile=diagnosis.profile, findings=diagnosis.findings)
         )
         run_notes[run.name] = [
             *about_data(run, figures),
@@ -47,14 +45,10 @@ def make_report(study: Study, limits: Thresholds, fixed_rules: bool, notes: list
         ]
     notes = [*notes, *gathered(run_notes)]
     if len(study.sets) > len({run.group for run in study.runs}) and any(run.accuracy for run in runs):
-        notes.append(
-            "These runs do not all answer the same items. Only runs that do are ranked against each other."
-        )
+        notes.append("These runs do not all answer the same items. Only runs that do are ranked against each other.")
     rankings = study.rankings
     headlines = [_headline(ranking, study, len(study.sets) > 1) for ranking in rankings]
-    return ReportData(
-        1, headlines, notes, rankings[0].rank_correlation if len(rankings) == 1 else None, rankings, runs
-    )
+    return ReportData(1, headlines, notes, rankings[0].rank_correlation if len(rankings) == 1 else None, rankings, runs)
 
 
 def _headline(ranking: Ranking, study: Study, one_of_several: bool) -> str:
@@ -69,5 +63,8 @@ def _headline(ranking: Ranking, study: Study, one_of_several: bool) -> str:
     if len(ranking.within_noise) == 1:
         reason = "No other run is within noise of its accuracy."
     else:
-        reason = f"It is the cheapest, in {ranking.cheapest_by}, of the {len(ranking.within_noise)} within noise of the highest accuracy ({highest})."
+        reason = (
+            f"It is the cheapest, in {ranking.cheapest_by}, of the {len(ranking.within_noise)} "
+            f"within noise of the highest accuracy ({highest})."
+        )
     return f"Best{among}: {best.name}, {n.value(best.accuracy, '%')} accurate at {price} per correct answer. {reason}"

@@ -28,9 +28,7 @@ def thresholds_from(changes: Mapping[str, float] | None) -> Thresholds:
     names = [field.name for field in fields(Thresholds)]
     for name, value in (changes or {}).items():
         if name not in names:
-            raise InputError(
-                f"there is no threshold {name!r}.{nearest(name, names)} They are: {', '.join(names)}."
-            )
+            raise InputError(f"there is no threshold {name!r}.{nearest(name, names)} They are: {', '.join(names)}.")
         is_share = getattr(Thresholds, name) < 1
         if not 0 <= value <= (1 if is_share else math.inf) or name == "max_loss" and value in (0, 1):
             expected = "a share between 0 and 1, such as 0.01 for one point" if is_share else "zero or more"

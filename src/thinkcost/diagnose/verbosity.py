@@ -30,25 +30,14 @@ def was_assessed(figures: Figures, peers: list[Run]) -> bool:
 
 def verbosity(run: Run, peers: list[Run], figures: dict[str, Figures], limits: Thresholds) -> Finding | None:
     own = figures[run.name]
-    found = (
-        _against_reference(own, limits),
-        _against_peer(run, peers, figures, limits),
-        *_from_fit(own, limits),
-    )
+    found = (_against_reference(own, limits), _against_peer(run, peers, figures, limits), *_from_fit(own, limits))
     signs = [sign for sign in found if sign]
     if not signs:
         return None
     remedy = " ".join(dict.fromkeys(sign.remedy for sign in signs))
     traces = own.traces
-    if (
-        traces
-        and traces.grounding
-        and traces.grounding.value >= _ENGAGED
-        and traces.looping < 0.02 * traces.measured
-    ):
-        remedy += (
-            " Its reasoning is engaged (well grounded, not looping), so shortening it may cost accuracy."
-        )
+    if traces and traces.grounding and traces.grounding.value >= _ENGAGED and traces.looping < 0.02 * traces.measured:
+        remedy += " Its reasoning is engaged (well grounded, not looping), so shortening it may cost accuracy."
     else:
         remedy += " Check with `compare` that accuracy holds."
     evidence = " ".join(sign.evidence for sign in signs)
@@ -79,9 +68,7 @@ def _costs_more(peer: Figures, own: Figures) -> bool:
     return theirs is not None and mine is not None and theirs.value > mine.value
 
 
-def _against_peer(
-    run: Run, peers: list[Run], figures: dict[str, Figures], limits: Thresholds
-) -> _Sign | None:
+def _against_peer(run: Run, peers: list[Run], figures: dict[str, Figures], limits: Thresholds) -> _Sign | None:
     accuracy, spent = figures[run.name].accuracy, _without_loops(run).value
     rivals = {
         peer.name: (mean.value, peer)

@@ -49,9 +49,7 @@ def _tokens(change: Difference) -> str:
     if abs(ratio.value - 1) < 0.005:
         return f"uses the same number of {noun}"
     span = (
-        f" ({ratio.low - 1:+.0%} to {ratio.high - 1:+.0%})"
-        if ratio.low is not None and ratio.high is not None
-        else ""
+        f" ({ratio.low - 1:+.0%} to {ratio.high - 1:+.0%})" if ratio.low is not None and ratio.high is not None else ""
     )
     noise = ", which is within noise," if ratio.straddles(1) else ""
     return f"uses {abs(ratio.value - 1):.0%} {'more' if ratio.value > 1 else 'fewer'} {noun}{span}{noise}"
@@ -75,9 +73,7 @@ def _accuracy(change: Difference) -> str:
         )
     else:
         said = f"is {'more' if gain.value > 0 else 'less'} accurate"
-    return f"{said}: {n.ranged(gain, 'points', '+')}" + (
-        ", which is within noise" if gain.straddles(0) else ""
-    )
+    return f"{said}: {n.ranged(gain, 'points', '+')}" + (", which is within noise" if gain.straddles(0) else "")
 
 
 def _conclusion(gain: Estimate | None, price: Estimate | None) -> list[str]:

@@ -26,14 +26,10 @@ class Measured:
         return run
 
 
-def assemble(
-    batches: list[pl.DataFrame], notes: list[str], named: Collection[Path], texts: pl.DataFrame
-) -> Measured:
+def assemble(batches: list[pl.DataFrame], notes: list[str], named: Collection[Path], texts: pl.DataFrame) -> Measured:
     """`named` are the paths that the user gave, and `texts` are placed by their row among the batches."""
     if not batches:
-        raise InputError(
-            " ".join(["found no responses.", *notes[:3], "Point thinkcost at a log that has some."])
-        )
+        raise InputError(" ".join(["found no responses.", *notes[:3], "Point thinkcost at a log that has some."]))
     position = 0
     fresh: list[pl.DataFrame] = []
     stored: list[pl.DataFrame] = []
@@ -63,9 +59,7 @@ def assemble(
     if texts.height:
         texts = texts.with_columns(position=table[EXTRA].search_sorted(texts["position"]).cast(pl.Int64))
     others = table.drop(*TABLE, EXTRA, SOURCE)
-    extras = [
-        _typed(column).rename(column.name.removeprefix(EXTRA)) for column in others if _is_short(column)
-    ]
+    extras = [_typed(column).rename(column.name.removeprefix(EXTRA)) for column in others if _is_short(column)]
     return Measured(table.select(*TABLE).hstack(extras), list(dict.fromkeys(notes)), table[SOURCE], texts)
 
 

@@ -33,16 +33,11 @@ class Reading(TypedDict, total=False):
 
 def options_from(reading: Reading, extras: bool) -> tuple[ReadOptions, MeasureOptions]:
     for name in reading.keys() - Reading.__annotations__.keys():
-        raise TypeError(
-            f"unexpected keyword argument {name!r}.{nearest(name, list(Reading.__annotations__))}"
-        )
+        raise TypeError(f"unexpected keyword argument {name!r}.{nearest(name, list(Reading.__annotations__))}")
     if reading.get("engine", "local") not in ("local", "ray"):
         raise InputError(f"there is no engine {reading['engine']!r}. Choose local or ray.")
     workload = reading.get("workload")
-    mapping = {
-        **(reading.get("map") or {}),
-        **({"workload": workload} if workload and workload != "peers" else {}),
-    }
+    mapping = {**(reading.get("map") or {}), **({"workload": workload} if workload and workload != "peers" else {})}
     return (
         ReadOptions(mapping, reading.get("by"), extras, reading.get("regrade", False)),
         MeasureOptions(reading.get("regrade", False), reading.get("tokenizer")),
@@ -72,9 +67,7 @@ def load_source(
 def inputs_of(source: Any, reading: Reading) -> Callable[[Path], list[Path]]:
     """Gives the inputs that an output at some path would replace. A result of ours in an input folder is none."""
     roots, prices = paths_of(source) or [], reading.get("prices")
-    roots = [
-        root.absolute() for root in [*roots, *([Path(prices)] if isinstance(prices, str | Path) else [])]
-    ]
+    roots = [root.absolute() for root in [*roots, *([Path(prices)] if isinstance(prices, str | Path) else [])]]
 
     def at(target: Path) -> list[Path]:
         files = files_in([root for root in roots if root.exists()]) if target.is_file() else []

@@ -65,23 +65,17 @@ def measure_parts(
     notes = [f"{len(parts):,} of {len(tasks):,} parts were done already."] * bool(parts)
     waiting = [tasks[place] for place in todo]
     with Progress(source) as progress:
-        for done, part in (
-            on_ray(measure_part, waiting) if ray and todo else enumerate(map(measure_part, waiting))
-        ):
+        for done, part in on_ray(measure_part, waiting) if ray and todo else enumerate(map(measure_part, waiting)):
             parts[todo[done]], span = part, waiting[done].span
             if store:
-                write_whole(
-                    store / (keys[todo[done]] + everything * part.joins_files), msgspec.msgpack.encode(part)
-                )
+                write_whole(store / (keys[todo[done]] + everything * part.joins_files), msgspec.msgpack.encode(part))
             progress.advance(span[1] - span[0] if span else sum(file.size for file in waiting[done].files))
             progress.show(f"{len(parts):,} of {len(tasks):,} parts")
     for stale in kept.values():
         stale.unlink()
     ordered = [parts[place] for place in range(len(tasks))]
     notes += [note for part in ordered for note in part.notes]
-    note_passed_over(
-        {name: why for part in ordered for name, why in part.passed.items()}, files, notes.append
-    )
+    note_passed_over({name: why for part in ordered for name, why in part.passed.items()}, files, notes.append)
     return assemble(list(_numbered(tasks, ordered)), notes, paths, pl.DataFrame())
 
 
@@ -90,11 +84,7 @@ def _shares(files: list[File]) -> Iterator[tuple[list[File], tuple[int, int] | N
     small: list[File] = []
     size = 0
     for file in files:
-        spans = (
-            line_ranges(file.path, file.size, PART_BYTES)
-            if file.size > PART_BYTES and file.may_be_log
-            else None
-        )
+        spans = line_ranges(file.path, file.size, PART_BYTES) if file.size > PART_BYTES and file.may_be_log else None
         if small and (spans or size + file.size > PART_BYTES):
             yield small, None
             small, size = [], 0
@@ -145,8 +135,7 @@ def _numbered(tasks: list[Task], parts: list[Part]) -> Iterator[pl.DataFrame]:
     for task, part in zip(tasks, parts, strict=True):
         line = line if task.span and task.span[0] else 1
         yield from (
-            pl.read_parquet(batch).with_columns(pl.col("row") + line - part.first_line)
-            for batch in part.batches
+            pl.read_parquet(batch).with_columns(pl.col("row") + line - part.first_line) for batch in part.batches
         )
         line += part.lines
 

@@ -30,9 +30,7 @@ class Client:
             http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
         )
         # The SDK adds these from the environment. They too are for OpenAI alone.
-        custom = [
-            line.partition(":")[0].strip() for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").splitlines()
-        ]
+        custom = [line.partition(":")[0].strip() for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").splitlines()]
         withheld = [] if endpoint.openai else ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]
         self._headers = dict.fromkeys(withheld, openai.Omit())
         self._headers["Authorization"] = endpoint.authorization or openai.Omit()

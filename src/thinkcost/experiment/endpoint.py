@@ -24,9 +24,7 @@ KEY_VARIABLES = {
     "router.huggingface.co": "HF_TOKEN",
 }
 HIDDEN = "[hidden]"
-_SECRET_FIELD = re.compile(
-    r"(api.?key|secret|password|authorization|(access|auth|api).?token|^key|^token)$", re.I
-)
+_SECRET_FIELD = re.compile(r"(api.?key|secret|password|authorization|(access|auth|api).?token|^key|^token)$", re.I)
 _KEY_LENGTH = 16  # shorter keys, such as vLLM's EMPTY, can be ordinary words in a reply
 _LOOPBACK = re.compile(r"^(https?://)(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(?=/|$)")
 
@@ -68,9 +66,7 @@ class Endpoint:
         """A server's or library's message without keys, whole or half masked as OpenAI echoes them."""
         for secret in self._secrets:
             long = len(secret) >= _KEY_LENGTH
-            message = re.sub(
-                re.escape(secret) if long else rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, message
-            )
+            message = re.sub(re.escape(secret) if long else rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, message)
         return " ".join(HIDDEN if "***" in word else word for word in message.split())
 
     def redact_reply(self, text: str | None) -> str | None:

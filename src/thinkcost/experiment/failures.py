@@ -31,11 +31,7 @@ class Failure(Exception):
     def rejects(self, field: str) -> bool:
         """Whether the server does not know this request field, as against disliking its value."""
         unknown = "unsupported|not supported|unrecogni|unknown|unexpected|not permitted|extra_forbidden"
-        return (
-            self.status in (400, 422)
-            and field in self.message
-            and bool(re.search(unknown, self.message, re.I))
-        )
+        return self.status in (400, 422) and field in self.message and bool(re.search(unknown, self.message, re.I))
 
     def advice(self, settings: list[str], key_advice: str, answered: bool) -> str | None:
         """What the user must fix, if every other request would fail alike.
@@ -72,11 +68,7 @@ def asked_wait(headers: Mapping[str, str], body: str) -> float | None:
     """From a header in milliseconds, in seconds or as a date, or from the body, where Gemini puts it."""
     in_body = re.search(r'"retryDelay":\s*"([\d.]+)s"', body)
     after = headers.get("retry-after", "")
-    for text, unit in (
-        (headers.get("retry-after-ms", ""), 0.001),
-        (after, 1),
-        (in_body[1] if in_body else "", 1),
-    ):
+    for text, unit in ((headers.get("retry-after-ms", ""), 0.001), (after, 1), (in_body[1] if in_body else "", 1)):
         if re.fullmatch(r"\d+(\.\d*)?", text):
             return float(text) * unit
     date = parsedate_tz(after)

@@ -70,9 +70,7 @@ class _World:
         self.values = [VALUES[name].split()[:size] for name in self.attributes]
         self.bits = [[1 << (row * size + column) for column in range(size)] for row in range(width)]
         self.masks = [sum(bits) for bits in self.bits]
-        self.subsets = [
-            [sum(masks) for masks in itertools.combinations(self.masks, k + 1)] for k in range(width)
-        ]
+        self.subsets = [[sum(masks) for masks in itertools.combinations(self.masks, k + 1)] for k in range(width)]
         self.phrases = {
             bit: f"{name} = {value}"
             for name, values, bits in zip(self.attributes, self.values, self.bits, strict=True)

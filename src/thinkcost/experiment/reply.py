@@ -46,8 +46,7 @@ class Reply:
         if not isinstance(text, str):  # Mistral's parts
             for part in text:
                 self._add_text(
-                    "reasoning" if part.get("thinking") else name,
-                    part.get("thinking") or part.get("text") or "",
+                    "reasoning" if part.get("thinking") else name, part.get("thinking") or part.get("text") or ""
                 )
             return
         self._texts[name].append(text)

@@ -41,9 +41,7 @@ def earlier_work(log: RunLog, name: str, settings: dict[str, Any], tasks: list[T
             continue
         differences = _differences(entry.settings, settings)
         if entry.retry_of != tasks[0].retry_of:
-            differences.append(
-                f"the run whose cut items it retries was {entry.retry_of}, now {tasks[0].retry_of}"
-            )
+            differences.append(f"the run whose cut items it retries was {entry.retry_of}, now {tasks[0].retry_of}")
         task = by_item.get(entry.item)
         if task and (task.prompt, task.gold) != (entry.prompt, entry.gold):
             differences.append(f"item {entry.item!r} had another prompt or gold answer")

@@ -60,9 +60,7 @@ class RunLog:
                         "file is left alone. Choose another -o, or repair that row."
                     ) from None
                 if entry.version > LOG_VERSION:
-                    raise InputError(
-                        f"{self.path}: written by a later thinkcost. Upgrade, or choose another -o."
-                    )
+                    raise InputError(f"{self.path}: written by a later thinkcost. Upgrade, or choose another -o.")
                 yield entry, line.rstrip(b"\r\n") + b"\n"
 
     def begin(self, run: str, keys: set[Key]) -> None:
@@ -102,9 +100,7 @@ class RunLog:
 def open_log(path: Path) -> Iterator[RunLog]:
     filelock = require("filelock", "run")
     if path.name == "-" or (path.exists() and not path.is_file()):
-        raise InputError(
-            f"{path}: the log must be a file, so that the run can go on from it. Choose another -o."
-        )
+        raise InputError(f"{path}: the log must be a file, so that the run can go on from it. Choose another -o.")
     real = path.resolve()
     log, new = RunLog(real), not real.exists()
     lock = real.with_name(f".{real.name}.lock")  # a file of its own, since a rewrite replaces the log's
@@ -119,8 +115,6 @@ def open_log(path: Path) -> Iterator[RunLog]:
                 with contextlib.suppress(OSError):  # Windows keeps an open file
                     lock.unlink()
     except filelock.Timeout:
-        raise InputError(
-            f"{path}: another run is writing this log. Wait for it, or choose another -o."
-        ) from None
+        raise InputError(f"{path}: another run is writing this log. Wait for it, or choose another -o.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Put that right, and the same command goes on.") from None

@@ -142,12 +142,7 @@ def run(
 
 
 def _check_numbers(
-    max_tokens: int | None,
-    samples: int,
-    token_limit: int | None,
-    concurrency: int,
-    retries: int,
-    timeout: float,
+    max_tokens: int | None, samples: int, token_limit: int | None, concurrency: int, retries: int, timeout: float
 ) -> None:
     positive = {"max-tokens": max_tokens, "samples": samples, "token-limit": token_limit}
     for option, number in (positive | {"concurrency": concurrency, "timeout": timeout}).items():

@@ -77,9 +77,7 @@ class Sender:
             if (failure := await self._try(job)) is None:
                 return True
             names = ["max_tokens", "max_completion_tokens", "temperature", "reasoning_effort", "stream"]
-            advice = failure.advice(
-                [*names, *self.settings.extra], self.endpoint.key_advice(), self._answered
-            )
+            advice = failure.advice([*names, *self.settings.extra], self.endpoint.key_advice(), self._answered)
             if advice:
                 self._stop(failure, advice)
                 return False
@@ -113,9 +111,7 @@ class Sender:
 
     def _keep(self, job: Job, reply: Reply) -> None:
         fields = reply.fields(self.settings.max_tokens)
-        self.write(
-            job, fields | {name: self.endpoint.redact_reply(fields[name]) for name in ("trace", "answer")}
-        )
+        self.write(job, fields | {name: self.endpoint.redact_reply(fields[name]) for name in ("trace", "answer")})
         self.tokens += fields["tokens"] or 0
         self.written[fields["finish_reason"]] += 1
         self._answered, self._failures = True, 0

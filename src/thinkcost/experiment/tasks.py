@@ -60,9 +60,7 @@ def read_tasks(
         if first.gold is None:
             tasks[item] = first._replace(gold=task.gold)
         elif task.gold not in (None, first.gold):
-            raise InputError(
-                f"{place}: item {item!r} came earlier with another gold answer. Correct one of them."
-            )
+            raise InputError(f"{place}: item {item!r} came earlier with another gold answer. Correct one of them.")
     if len(tasks) < len(rows):
         note(f"{len(rows):,} rows hold {count(len(tasks), 'item')}. Each is sent --samples times.")
     return list(tasks.values())
@@ -70,9 +68,7 @@ def read_tasks(
 
 def _with_prompts(batch: pl.DataFrame) -> pl.DataFrame:
     if "prompt" not in batch.columns:
-        raise InputError(
-            "a table of measured responses holds no prompts. Give the log that it was made from."
-        )
+        raise InputError("a table of measured responses holds no prompts. Give the log that it was made from.")
     return batch
 
 
@@ -91,9 +87,7 @@ def _chosen(table: pl.DataFrame, only_cut: bool, from_run: str | None, name: str
     if not only_cut:
         return table
     if run == name:
-        raise InputError(
-            f"a retry of cut items cannot share the name {name!r} with the whole run. Give a --name."
-        )
+        raise InputError(f"a retry of cut items cannot share the name {name!r} with the whole run. Give a --name.")
     # Where the guard stopped a reply, the old cap had room for more.
     length = pl.when(pl.col("finish_reason") == "loop_guard").then("max_tokens")
     cut_at = pl.coalesce(length, "last_call_tokens", "tokens", "max_tokens").max().over("item", "prompt_id")

@@ -36,18 +36,11 @@ def measure(batch: pl.DataFrame, options: MeasureOptions) -> pl.DataFrame:
     batch = batch.with_columns(
         finish=pl.col("finish_reason").replace_strict(*meanings, default=None, return_dtype=pl.String),
         prompt_id=pl.col("prompt").replace_strict(
-            prompts,
-            [prompt_id(text) if text else None for text in prompts],
-            default=None,
-            return_dtype=pl.String,
+            prompts, [prompt_id(text) if text else None for text in prompts], default=None, return_dtype=pl.String
         ),
     )
-    batch = _with_trace_measures(
-        _with_ending(_with_counts(with_grades(batch, options.regrade), options.tokenizer))
-    )
-    return batch.with_columns(
-        item=pl.coalesce("item", "prompt_id"), gold=pl.col("gold").str.head(EXTRA_CHARACTERS)
-    )
+    batch = _with_trace_measures(_with_ending(_with_counts(with_grades(batch, options.regrade), options.tokenizer)))
+    return batch.with_columns(item=pl.coalesce("item", "prompt_id"), gold=pl.col("gold").str.head(EXTRA_CHARACTERS))
 
 
 def _length(name: str) -> pl.Expr:
@@ -78,9 +71,7 @@ def _with_ending(batch: pl.DataFrame) -> pl.DataFrame:
     """How the text ends: `unclosed`, `empty`, `final` (a whole answer), `sentence` or `midway`; null with no text."""
     tail = pl.col("answer").fill_null(pl.col("trace")).str.tail(_TAIL).str.strip_chars()
     near_cap = pl.coalesce("last_call_tokens", "tokens") >= 0.99 * pl.col("max_tokens")
-    in_doubt = batch.select(
-        tail.filter(pl.col("finish").is_null() | near_cap).drop_nulls().unique()
-    ).to_series()
+    in_doubt = batch.select(tail.filter(pl.col("finish").is_null() | near_cap).drop_nulls().unique()).to_series()
     finals = in_doubt.filter(pl.Series([has_final_answer(text) for text in in_doubt], dtype=pl.Boolean))
     unanswered = pl.col("answer").str.contains(r"\S").not_()
     ending = (
@@ -114,9 +105,7 @@ def _with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
     )
     if traces.null_count() == len(traces):
         shares = {"loop_share": pl.Float64, "guard_share": pl.Float64, "loops_to_the_end": pl.Boolean}
-        return batch.with_columns(
-            pl.lit(None, kind).alias(name) for name, kind in (TRACE_MEASURES | shares).items()
-        )
+        return batch.with_columns(pl.lit(None, kind).alias(name) for name, kind in (TRACE_MEASURES | shares).items())
 
     measure_traces = _kernel()
     measures = measure_traces(traces, batch["prompt"])

@@ -48,9 +48,7 @@ def estimate_tokens(texts: pl.Series) -> pl.Series:
     known = texts.cast(pl.String).drop_nulls()
     if known.is_empty():
         return texts.cast(pl.Int64)
-    tokens = pl.Series(texts.name, (total_costs(known, _table()) + 50) // 100).clip(
-        known.str.len_bytes().clip(0, 1)
-    )
+    tokens = pl.Series(texts.name, (total_costs(known, _table()) + 50) // 100).clip(known.str.len_bytes().clip(0, 1))
     return tokens.clear(len(texts)).scatter(texts.is_not_null().arg_true(), tokens)
 
 

@@ -22,17 +22,10 @@ def with_cuts(table: pl.DataFrame) -> pl.DataFrame:
     length, empty, answered = pl.col("length"), pl.col("empty"), pl.col("answered")
     in_doubt = finish.is_null() & pl.col("completed").is_null()
     # A server may stop a few tokens short of the cap, which only a missing answer can tell from chance.
-    at_cap = ((length - cap).abs() <= pl.when(empty | in_doubt).then(cap // 100).otherwise(0)).fill_null(
-        False
-    )
-    piled, capped = (
-        _pile_ups(table, "length"),
-        _is_cap_like(length) | length.is_in(cap.drop_nulls().implode()),
-    )
+    at_cap = ((length - cap).abs() <= pl.when(empty | in_doubt).then(cap // 100).otherwise(0)).fill_null(False)
+    piled, capped = (_pile_ups(table, "length"), _is_cap_like(length) | length.is_in(cap.drop_nulls().implode()))
     at_window = pl.col("at_window")
-    table = table.with_columns(
-        at_window=table.select(in_doubt.any()).item() and _pile_ups(table, "with_prompt")
-    )
+    table = table.with_columns(at_window=table.select(in_doubt.any()).item() and _pile_ups(table, "with_prompt"))
 
     said = finish.is_in(["cut", "context", "guard"]) | ~pl.col("completed")
     shown = empty | (ending == "midway") | pl.col("loops_to_the_end")
@@ -53,14 +46,10 @@ def with_cuts(table: pl.DataFrame) -> pl.DataFrame:
         | pl.col("loops_to_the_end") & ~answered
     )
     cut = (said | belied | inferred).fill_null(False)
-    window = (
-        inferred & at_window & ~at_cap & (pl.col("input_tokens").filter(at_window).n_unique().over("run") > 1)
-    )
+    window = inferred & at_window & ~at_cap & (pl.col("input_tokens").filter(at_window).n_unique().over("run") > 1)
     limit = pl.when(finish.is_in(["context", "guard"])).then(finish).when(window).then(pl.lit("context"))
     return table.with_columns(
-        cut=cut,
-        cut_by=pl.when(cut).then(limit.otherwise(pl.lit("cap"))),
-        cut_uncertain=inferred.fill_null(False),
+        cut=cut, cut_by=pl.when(cut).then(limit.otherwise(pl.lit("cap"))), cut_uncertain=inferred.fill_null(False)
     )
 
 
@@ -81,8 +70,7 @@ def _pile_ups(table: pl.DataFrame, name: str) -> pl.Series:
         .with_columns(beside=(pl.col("size").rolling_sum_by(name, "50i", closed="left") / 50).over("run"))
         .filter(
             length >= _GREAT_LENGTH,
-            pl.col("unanswered")
-            >= pl.max_horizontal(2, 0.8 * pl.col("size"), 10 * pl.col("beside").fill_null(0)),
+            pl.col("unanswered") >= pl.max_horizontal(2, 0.8 * pl.col("size"), 10 * pl.col("beside").fill_null(0)),
             (length == length.max().over("run")) & (pl.len().over("run") > 1)
             | _is_cap_like(length) & (pl.col("unanswered") >= 3)
             | (pl.col("empty") >= 2)

@@ -39,9 +39,7 @@ def name_runs(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     )
     rerun = _reruns(table.filter(run.is_null())) if sources["origin"].n_unique() > 1 else []
     apart = run.is_null() & pl.col("name").is_in(rerun)
-    name = (
-        pl.when(apart).then(pl.format("{} ({})", "name", "origin")).otherwise(pl.coalesce("name", "origin"))
-    )
+    name = pl.when(apart).then(pl.format("{} ({})", "name", "origin")).otherwise(pl.coalesce("name", "origin"))
     notes = [
         f"{model} answers the same items in several files, so each file is a run. To pool them, --map run=model."
         for model in rerun
@@ -64,9 +62,7 @@ def run_of_file(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, str]:
     """Where a name is no run's but an input file's: that file's run, set apart if other files share it."""
     sources = table[SOURCE].unique()
     path = pl.escape_regex(PurePath(name).as_posix())
-    inside = table[SOURCE].is_in(
-        sources.filter(sources.str.contains(rf"(^|/){path}((\.[a-z]+)*$|/)")).implode()
-    )
+    inside = table[SOURCE].is_in(sources.filter(sources.str.contains(rf"(^|/){path}((\.[a-z]+)*$|/)")).implode())
     runs = table["run"].filter(inside).unique()
     if (table["run"] == name).any() or len(runs) != 1:
         return table, name
@@ -93,19 +89,14 @@ def _origins(files: pl.DataFrame) -> dict[str, str]:
     for file, rows in files.rows():
         folder = stems[file].rpartition("/")[0]
         siblings[f"{folder}/" if rows == 1 else _REPEAT.sub("", stems[file])].append(file)
-    places = {
-        file: place if len(group) > 1 else stems[file] for place, group in siblings.items() for file in group
-    }
+    places = {file: place if len(group) > 1 else stems[file] for place, group in siblings.items() for file in group}
     short = _shortest(set(places.values()))
     return {file: short[place] for file, place in places.items()}
 
 
 def _shortest(places: Collection[str]) -> dict[str, str]:
     """The fewest trailing parts of each path that tell it from the others."""
-    parts = {
-        place: [part.strip("-_. ") for part in PurePath(place).parts if part.strip("-_./ ")]
-        for place in places
-    }
+    parts = {place: [part.strip("-_. ") for part in PurePath(place).parts if part.strip("-_./ ")] for place in places}
     names: dict[str, str] = {}
     for depth in range(1, max(map(len, parts.values())) + 1):
         ends = defaultdict(list)

@@ -19,15 +19,10 @@ def _with_tokens(table: pl.DataFrame) -> pl.DataFrame:
     tokens = pl.col("tokens")
     # Where some responses are counted, the text of the others need not be all that they generated.
     counted = (tokens > 0).any()
-    estimate = (
-        tokens.is_null()
-        & ~(counted.over("run") | counted.over("file"))
-        & pl.col("finish").ne_missing("error")
-    )
+    estimate = tokens.is_null() & ~(counted.over("run") | counted.over("file")) & pl.col("finish").ne_missing("error")
     return table.with_columns(
         tokens=pl.when(estimate).then("text_tokens").otherwise(tokens),
-        tokens_estimated=pl.col("tokens_estimated").fill_null(False)
-        | estimate & pl.col("text_tokens").is_not_null(),
+        tokens_estimated=pl.col("tokens_estimated").fill_null(False) | estimate & pl.col("text_tokens").is_not_null(),
     )
 
 
@@ -37,9 +32,7 @@ def _with_grades(table: pl.DataFrame) -> pl.DataFrame:
     unjudgeable = ~judged & pl.col("grader").is_in(["undecided", "needs_math"]).any().over("run")
     # Correct responses with no text at all: the log has dropped its replies.
     textless = (pl.col("ending").eq_missing("empty").all() & pl.col("correct").any()).over("run")
-    return table.with_columns(
-        correct=pl.when(~unjudgeable).then("correct"), ending=pl.when(~textless).then("ending")
-    )
+    return table.with_columns(correct=pl.when(~unjudgeable).then("correct"), ending=pl.when(~textless).then("ending"))
 
 
 def _with_loops(table: pl.DataFrame) -> pl.DataFrame:

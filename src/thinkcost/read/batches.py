@@ -16,9 +16,7 @@ Parser = Callable[[pl.Series], pl.Series]
 
 PARSERS: dict[str, Parser] = {
     **dict.fromkeys([*TEXTS, "file"], values.text),
-    **dict.fromkeys(
-        ["run", "group", "model", "task", "item", "gold", "finish_reason", "retry_of"], values.label
-    ),
+    **dict.fromkeys(["run", "group", "model", "task", "item", "gold", "finish_reason", "retry_of"], values.label),
     **dict.fromkeys(
         ["reasoning_tokens", "input_tokens", "answer_tokens", "total_tokens", "last_call_tokens"]
         + ["earlier_cuts", "retry_cap", "row"],
@@ -100,9 +98,7 @@ def to_batch(piece: Piece, options: ReadOptions) -> pl.DataFrame:
     }
     if "truncated" in has:
         changes["completed"] = pl.col("completed").fill_null(~pl.col("truncated"))
-    said = pl.any_horizontal(
-        pl.col("finish_reason", *{"correct", "completed", "truncated"} & has).is_not_null()
-    )
+    said = pl.any_horizontal(pl.col("finish_reason", *{"correct", "completed", "truncated"} & has).is_not_null())
     failed = tokens.is_null() & ~wrote & ~said  # a row with nothing in it: no response came
     if "error" in has:
         # Beside a reply, an error column tells of the answer's fault, not the request's.

@@ -55,10 +55,6 @@ def _child(parent: Any, step: str) -> Any:
         if step in parent:
             return parent[step]
         return next((value for key, value in parent.items() if plain(key) == plain(step)), _ABSENT)
-    if (
-        isinstance(parent, list)
-        and step.removeprefix("-").isdecimal()
-        and -len(parent) <= int(step) < len(parent)
-    ):
+    if isinstance(parent, list) and step.removeprefix("-").isdecimal() and -len(parent) <= int(step) < len(parent):
         return parent[int(step)]
     return _ABSENT

@@ -33,9 +33,7 @@ def find_fields(rows: Rows, wanted: Collection[str], options: ReadOptions, place
         if field in wanted and field not in options.mapping:
             for paths in tiers:
                 rivals = [(path, column(rows, names, path)) for path in paths]
-                if usable := [
-                    (path, cells) for path, cells in rivals if cells is not None and _fits(field, cells)
-                ]:
+                if usable := [(path, cells) for path, cells in rivals if cells is not None and _fits(field, cells)]:
                     found[field] = _agreed(field, usable, place)
                     break
     return found
@@ -44,9 +42,7 @@ def find_fields(rows: Rows, wanted: Collection[str], options: ReadOptions, place
 @lru_cache(maxsize=256)
 def _candidates(names: tuple[str, ...], taken: tuple[str, ...], tasks: bool) -> dict[str, list[list[str]]]:
     aliases = ALIASES
-    if tasks and not any(
-        plain(name) in ("tokens", "outputtokens", "finishreason", "trace") for name in names
-    ):
+    if tasks and not any(plain(name) in ("tokens", "outputtokens", "finishreason", "trace") for name in names):
         aliases = ALIASES | {"gold": (*ALIASES["gold"], "answer"), "answer": ()}
     free = [name for name in names if name not in taken]
     heads = {plain(name) for name in free}
@@ -56,9 +52,7 @@ def _candidates(names: tuple[str, ...], taken: tuple[str, ...], tasks: bool) -> 
         return [name for name in free if plain(name) == plain(alias)] or nested
 
     tiers = {
-        field: [
-            list(dict.fromkeys(path for alias in tier.split() for path in spellings(alias))) for tier in tiers
-        ]
+        field: [list(dict.fromkeys(path for alias in tier.split() for path in spellings(alias))) for tier in tiers]
         for field, tiers in aliases.items()
     }
     return {field: [tier for tier in found if tier] for field, found in tiers.items() if any(found)}

@@ -15,9 +15,7 @@ from thinkcost.schema import LOG_MARK
 
 
 def harness_of(log: Log) -> Format | None:
-    return (
-        None if LOG_MARK in log.first else next((each for each in FORMATS if each.matches(log.first)), None)
-    )
+    return None if LOG_MARK in log.first else next((each for each in FORMATS if each.matches(log.first)), None)
 
 
 def pieces(log: Log, options: ReadOptions) -> Iterator[Piece]:
@@ -27,15 +25,7 @@ def pieces(log: Log, options: ReadOptions) -> Iterator[Piece]:
         yield from _harness_pieces(harness, log, options) if harness else table_pieces(log, options)
     except InputError:
         raise
-    except (
-        KeyError,
-        TypeError,
-        AttributeError,
-        ValueError,
-        IndexError,
-        OverflowError,
-        RecursionError,
-    ) as error:
+    except (KeyError, TypeError, AttributeError, ValueError, IndexError, OverflowError, RecursionError) as error:
         # Readers trust a record that they recognise, so a record of the wrong shape ends here.
         raise InputError(
             f"{log.name}, row {log.line}: not shaped as {harness.name if harness else 'its format'} requires "

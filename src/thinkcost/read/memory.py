@@ -49,9 +49,7 @@ def _chunk(rows: list[Any], start: int) -> Chunk:
         if type(row) is not dict or not _SCALARS.issuperset(map(type, row.values())):
             row = _plain(row)
         if not isinstance(row, dict):
-            raise InputError(
-                f"row {line}: a {type(row).__name__} is not a response. Pass dicts or SDK objects."
-            )
+            raise InputError(f"row {line}: a {type(row).__name__} is not a response. Pass dicts or SDK objects.")
         records.append(row)
     return Chunk(records, range(start + 1, start + len(records) + 1))
 

@@ -28,11 +28,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
         "messages",
         "request.messages",
     ),
-    "trace": (
-        "trace",
-        "reasoning reasoning_content reasoning_trace reasoning_text thinking thought thoughts",
-        "cot",
-    ),
+    "trace": ("trace", "reasoning reasoning_content reasoning_trace reasoning_text thinking thought thoughts", "cot"),
     "answer": (
         "response responses completion completions generation generations reply generated_text model_output "
         "model_response response_text output_text",
@@ -47,11 +43,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
         "gold gold_answer ground_truth gt expected_answer correct_answer reference_answer",
         "target expected expected_output reference",
     ),
-    "correct": (
-        "correct is_correct",
-        "correctness passed pass exact_match acc accuracy",
-        "score success_rate reward",
-    ),
+    "correct": ("correct is_correct", "correctness passed pass exact_match acc accuracy", "score success_rate reward"),
     "tokens": (
         "tokens token_count output_tokens completion_tokens generated_tokens num_tokens n_tokens "
         "num_generated_tokens num_output_tokens num_completion_tokens tokens_output tokens_completion "

@@ -9,20 +9,7 @@ from thinkcost.errors import InputError
 
 STDIN = Path("-")
 # In a folder these are not even opened: code and prose can pass for a table.
-_NEVER_LOGS = {
-    ".md",
-    ".py",
-    ".pyc",
-    ".ipynb",
-    ".yaml",
-    ".yml",
-    ".toml",
-    ".html",
-    ".png",
-    ".pdf",
-    ".sh",
-    ".lock",
-}
+_NEVER_LOGS = {".md", ".py", ".pyc", ".ipynb", ".yaml", ".yml", ".toml", ".html", ".png", ".pdf", ".sh", ".lock"}
 
 
 class File(NamedTuple):
@@ -39,11 +26,7 @@ def paths_of(source: Any) -> list[Path] | None:
     """None for a source that is in memory."""
     if isinstance(source, str | os.PathLike):
         return [Path(source).expanduser()]
-    if (
-        isinstance(source, list | tuple)
-        and source
-        and all(isinstance(each, str | os.PathLike) for each in source)
-    ):
+    if isinstance(source, list | tuple) and source and all(isinstance(each, str | os.PathLike) for each in source):
         return [Path(each).expanduser() for each in source]
     return None
 

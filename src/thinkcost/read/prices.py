@@ -57,9 +57,7 @@ def read_prices(source: PriceSource, names: Collection[str]) -> tuple[dict[str, 
         ):
             price = Price(row.get("input"), row["output"])
             if prices.setdefault(row["model"], price) != price:
-                raise InputError(
-                    f"{source}, row {row['row']}: a second price for {row['model']!r}. Keep one."
-                )
+                raise InputError(f"{source}, row {row['row']}: a second price for {row['model']!r}. Keep one.")
     if 0 < max((price.output for price in prices.values()), default=0) < 0.001:
         raise InputError(f"{source}: these look like prices per token. Give them per million tokens.")
     return prices, f"{source} (column {found['output'][0]})"
@@ -76,9 +74,5 @@ def _published(name: str) -> Price | None:
             )
         except LookupError:
             continue
-        return (
-            Price(float(price.input_price) * 1000, float(price.output_price) * 1000)
-            if price.output_price
-            else None
-        )
+        return Price(float(price.input_price) * 1000, float(price.output_price) * 1000) if price.output_price else None
     return None

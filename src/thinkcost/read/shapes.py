@@ -16,16 +16,14 @@ _TOTALS = names_for(*_OF_ONE_RESPONSE, "completed", "truncated", "error", "input
 def unnested(chunk: Chunk, place: str) -> Chunk:
     """Records kept under a key, as in {"model": ..., "results": [...]}, with what their parent says of them."""
     first = Chunk(chunk.rows[:1], chunk.lines).records()[0]
-    if len(chunk.rows) == 1 and not _is_response(first):
-        if rows := _from_columns(first) or _from_keys(first):
-            return unnested(Chunk(rows, range(1, len(rows) + 1)), place)
+    is_document = len(chunk.rows) == 1 and not _is_response(first)
+    if is_document and (rows := _from_columns(first) or _from_keys(first)):
+        return unnested(Chunk(rows, range(1, len(rows) + 1)), place)
     keys = [key for key, value in first.items() if _holds_responses(value)]
     if not keys or parse_body(first) is not None or _has_count(first) and len(chunk.rows) > 1:
         return chunk
     if len(keys) > 1:
-        raise InputError(
-            f"{place}: {keys[0]!r} and {keys[1]!r} could both hold the responses. Save each apart."
-        )
+        raise InputError(f"{place}: {keys[0]!r} and {keys[1]!r} could both hold the responses. Save each apart.")
     rows, lines = [], []
     for line, parent in zip(chunk.lines, chunk.records(), strict=True):
         shared = {key: value for key, value in parent.items() if key != keys[0] and plain(key) not in _TOTALS}
@@ -72,21 +70,18 @@ def _from_keys(document: Record) -> list[Record]:
         return [{"item": key} | record for key, record in document.items()]
     if len(parts) > 1 and all(map(_holds_responses, parts)):
         return [{"run": key, "responses": records} for key, records in document.items()]
-    for inner in parts:
-        if isinstance(inner, dict) and not any(map(_holds_responses, parts)):
-            if rows := _from_keys(inner) or [inner] * any(map(_holds_responses, inner.values())):
-                shared = {
-                    key: value for key, value in document.items() if plain(key) in names_for("run", "model")
-                }
-                return [shared | row for row in rows]
+    for inner in () if any(map(_holds_responses, parts)) else parts:
+        if isinstance(inner, dict) and (
+            rows := _from_keys(inner) or [inner] * any(map(_holds_responses, inner.values()))
+        ):
+            shared = {key: value for key, value in document.items() if plain(key) in names_for("run", "model")}
+            return [shared | row for row in rows]
     return []
 
 
 def exploded(cells: dict[str, Cells]) -> dict[str, Cells]:
     """Parallel lists in a row, one entry for each response, as rows of their own."""
-    leads = [
-        name for name in ("answer", "trace", "correct", "tokens") if name in cells and _has_lists(cells[name])
-    ]
+    leads = [name for name in ("answer", "trace", "correct", "tokens") if name in cells and _has_lists(cells[name])]
     if not leads:
         return cells
     lists = {name: as_list(column) for name, column in cells.items()}

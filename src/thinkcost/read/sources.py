@@ -24,9 +24,7 @@ from thinkcost.wording import count, listing
 Advance = Callable[[int], None]  # told of bytes read
 
 
-def read(
-    source: Any, options: ReadOptions, note: Note, advance: Advance | None = None
-) -> Iterator[pl.DataFrame]:
+def read(source: Any, options: ReadOptions, note: Note, advance: Advance | None = None) -> Iterator[pl.DataFrame]:
     """Batches in the order of the source. Those of a stored table are measured already."""
     paths = paths_of(source)
     if paths is not None:
@@ -34,9 +32,7 @@ def read(
     if isinstance(source, Mapping) or hasattr(source, "model_dump"):
         source = [source]
     if not hasattr(source, "__iter__") and not isinstance(source, pl.LazyFrame):
-        raise InputError(
-            f"a {type(source).__name__} is not a source. Pass paths, a list of dicts or a frame."
-        )
+        raise InputError(f"a {type(source).__name__} is not a source. Pass paths, a list of dicts or a frame.")
     return batches(log_parts(Log("data", None, memory_chunks(source), note), options), options)
 
 
@@ -45,9 +41,7 @@ def log_parts(log: Log, options: ReadOptions) -> Iterator[Piece | pl.DataFrame]:
     return stored_batches(log, options) if TABLE_MARK in log.first else pieces(log, options)
 
 
-def _read_files(
-    files: list[File], options: ReadOptions, note: Note, advance: Advance | None
-) -> Iterator[pl.DataFrame]:
+def _read_files(files: list[File], options: ReadOptions, note: Note, advance: Advance | None) -> Iterator[pl.DataFrame]:
     passed: dict[str, str | None] = {}
     yield from batches(file_parts(files, options, lambda file: _open(file, note, advance), passed), options)
     note_passed_over(passed, files, note)
@@ -84,9 +78,7 @@ def note_passed_over(passed: dict[str, str | None], files: Sequence[File], note:
 def _open(file: File, note: Note, advance: Advance | None) -> Log:
     if file.path != STDIN:
         return open_log(file.path, note, advance)
-    return Log(
-        "stdin", None, stream_chunks(stream_of(blocks_of(sys.stdin.buffer)), "stdin", note, None), note
-    )
+    return Log("stdin", None, stream_chunks(stream_of(blocks_of(sys.stdin.buffer)), "stdin", note, None), note)
 
 
 def batches(parts: Iterator[Piece | pl.DataFrame], options: ReadOptions) -> Iterator[pl.DataFrame]:

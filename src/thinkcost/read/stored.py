@@ -11,17 +11,7 @@ from thinkcost.read.cells import Cells, column, names_of
 from thinkcost.read.columns import check_asked
 from thinkcost.read.log import Log
 from thinkcost.read.options import ReadOptions
-from thinkcost.schema import (
-    EXTRA,
-    LOG_MARK,
-    LOG_VERSION,
-    OUTCOMES,
-    SOURCE,
-    TABLE,
-    TABLE_MARK,
-    TABLE_VERSION,
-    conform,
-)
+from thinkcost.schema import EXTRA, LOG_MARK, LOG_VERSION, OUTCOMES, SOURCE, TABLE, TABLE_MARK, TABLE_VERSION, conform
 from thinkcost.spreadsheet import from_cells
 
 _CAN_BE_REMAPPED = ("run", "model", "item", "workload", "cost")
@@ -31,12 +21,7 @@ _NEEDED = ("run", "outcome", "tokens")
 
 def is_result(log: Log) -> bool:
     keys = log.first.keys()
-    return bool(
-        {"schema", "notes"} <= keys
-        and keys & {"runs", "comparisons"}
-        or keys & _IN_RESULTS
-        and "name" in keys
-    )
+    return bool({"schema", "notes"} <= keys and keys & {"runs", "comparisons"} or keys & _IN_RESULTS and "name" in keys)
 
 
 def check_own_formats(log: Log) -> None:
@@ -62,9 +47,7 @@ def stored_batches(log: Log, options: ReadOptions) -> Iterator[pl.DataFrame]:
         names = names_of(chunk.rows)
         if lost := [name for name in _NEEDED if name not in names]:
             raise InputError(f"{log.name}: the table has lost its column {lost[0]!r}. Write it again.")
-        paths = {
-            name if name in TABLE else EXTRA + name: name for name in names if options.extras or name in TABLE
-        }
+        paths = {name if name in TABLE else EXTRA + name: name for name in names if options.extras or name in TABLE}
         found = {field: column(chunk.rows, names, path) for field, path in (paths | options.asked).items()}
         check_asked({field: options.asked[field] for field in found if found[field] is None}, names, log.name)
         cells: dict[str, Cells] = {field: cells for field, cells in found.items() if cells is not None}
@@ -78,9 +61,7 @@ def stored_batches(log: Log, options: ReadOptions) -> Iterator[pl.DataFrame]:
             frame = from_cells(frame)
         if options.by:
             frame = frame.with_columns(group=pl.lit(f"{options.by}=") + pl.col("group").fill_null("none"))
-        yield conform(
-            frame.with_columns(pl.col("run").fill_null("none"), pl.lit(log.name).alias(SOURCE)), TABLE
-        )
+        yield conform(frame.with_columns(pl.col("run").fill_null("none"), pl.lit(log.name).alias(SOURCE)), TABLE)
 
 
 def _outcome(cells: pl.Series) -> pl.Series:
@@ -89,12 +70,7 @@ def _outcome(cells: pl.Series) -> pl.Series:
     return cells
 
 
-_BY_TYPE = {
-    pl.String: values.text,
-    pl.Int64: values.count,
-    pl.Float64: values.amount,
-    pl.Boolean: values.flag,
-}
+_BY_TYPE = {pl.String: values.text, pl.Int64: values.count, pl.Float64: values.amount, pl.Boolean: values.flag}
 _PARSERS: dict[str, Parser] = {name: _BY_TYPE[kind.base_type()] for name, kind in TABLE.items()} | {
     "outcome": _outcome,
     "group": PARSERS["group"],

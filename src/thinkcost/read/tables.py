@@ -84,11 +84,7 @@ def _path_to_body(value: Any, depth: int) -> tuple[str, ...] | None:
     if own and own[0].finish_reason != "error":
         return ()
     for key, inner in value.items() if depth else ():
-        if (
-            key != "error"
-            and isinstance(inner, dict | str)
-            and (path := _path_to_body(inner, depth - 1)) is not None
-        ):
+        if key != "error" and isinstance(inner, dict | str) and (path := _path_to_body(inner, depth - 1)) is not None:
             return () if own else (key, *path)
     return None
 
@@ -128,11 +124,7 @@ def response_piece(
 ) -> tuple[Piece, columns.Found]:
     """What a reader gave, under what the rows' own columns say of the wanted fields."""
     cells: dict[str, Cells] = dict(
-        zip(
-            _RESPONSE_FIELDS,
-            map(list, zip(*map(attrgetter(*_RESPONSE_FIELDS), responses), strict=True)),
-            strict=True,
-        )
+        zip(_RESPONSE_FIELDS, map(list, zip(*map(attrgetter(*_RESPONSE_FIELDS), responses), strict=True)), strict=True)
     )
     cells |= {"file": [log.name] * len(lines), "row": lines}
     rows: Rows = [response.record for response in responses]

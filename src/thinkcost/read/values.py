@@ -10,15 +10,11 @@ from thinkcost.read.providers import prompt_text
 
 _MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "-", "–", "—", "\\n", "unknown"]
 _WORDS = dict.fromkeys(
-    ["true", "t", "yes", "y", "correct", "c", "right", "pass", "passed", "wahr", "vrai", "verdadero", "✓"],
-    "1",
+    ["true", "t", "yes", "y", "correct", "c", "right", "pass", "passed", "wahr", "vrai", "verdadero", "✓"], "1"
 ) | dict.fromkeys(
-    ["false", "f", "no", "n", "incorrect", "i", "wrong", "fail", "failed", "falsch", "faux", "falso", "✗"],
-    "0",
+    ["false", "f", "no", "n", "incorrect", "i", "wrong", "fail", "failed", "falsch", "faux", "falso", "✗"], "0"
 )
-_ONLY_COMMA_DECIMAL = (
-    r"^[+-]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|[\d.]+\.\d{3},\d+|\d+(\.\d{3}){2,}|\d,\d+e.*)$"
-)
+_ONLY_COMMA_DECIMAL = r"^[+-]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|[\d.]+\.\d{3},\d+|\d+(\.\d{3}){2,}|\d,\d+e.*)$"
 _ONLY_POINT_DECIMAL = r"^[+-]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|[\d,]+,\d{3}\.\d+|\d+(,\d{3}){2,})$"
 _EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 MOST_TOKENS = 10**10
@@ -82,10 +78,7 @@ def fractional_count(cells: pl.Series) -> pl.Series:
     """A fraction shows that the log's own count is an estimate."""
     numbers = _number(cells, whole=True)
     refuse(numbers < 0, "is negative, and a count of tokens cannot be")
-    refuse(
-        cells.is_not_null() if cells.dtype == pl.Boolean else numbers > MOST_TOKENS,
-        "is not a count of tokens",
-    )
+    refuse(cells.is_not_null() if cells.dtype == pl.Boolean else numbers > MOST_TOKENS, "is not a count of tokens")
     return numbers
 
 
@@ -141,12 +134,8 @@ def _number(cells: pl.Series, whole: bool, cause: str = "is not a number") -> pl
     cells = cells.str.strip_suffix("%")
     decimal = _decimal_mark(cells, whole)
     grouping = "," if decimal == "." else "."
-    grouped = cells.str.contains(
-        rf"^[+-]?\d{{1,3}}([{grouping}]\d{{2,3}})*[{grouping}]\d{{3}}([{decimal}]\d*)?$"
-    )
-    refuse(
-        cells.str.contains(grouping, literal=True) & ~grouped, "does not use the decimal mark of the others"
-    )
+    grouped = cells.str.contains(rf"^[+-]?\d{{1,3}}([{grouping}]\d{{2,3}})*[{grouping}]\d{{3}}([{decimal}]\d*)?$")
+    refuse(cells.str.contains(grouping, literal=True) & ~grouped, "does not use the decimal mark of the others")
     bare = cells.str.replace_all(grouping, "", literal=True).str.replace(",", ".", literal=True)
     numbers = bare.cast(pl.Float64, strict=False)
     refuse(cells.is_not_null() & ~numbers.is_finite().fill_null(False), cause)

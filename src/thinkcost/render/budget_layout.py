@@ -3,18 +3,7 @@
 from thinkcost import numerals as n
 from thinkcost.analyse.forecast import AtCap
 from thinkcost.diagnose.budget import BudgetData, RunBudget
-from thinkcost.render.blocks import (
-    Bar,
-    Block,
-    Cell,
-    Column,
-    Heading,
-    Notes,
-    Paragraph,
-    Table,
-    estimate,
-    table,
-)
+from thinkcost.render.blocks import Bar, Block, Cell, Column, Heading, Notes, Paragraph, Table, estimate, table
 from thinkcost.wording import count
 
 
@@ -43,13 +32,9 @@ def curve(run: RunBudget) -> list[Table]:
         Column("", bar, is_text=True),
         Column("accuracy", lambda point: estimate(point.accuracy, "%")),
         completion.bare() if graded else completion,
-        Column(
-            "mean tokens", lambda point: estimate(point.mean_tokens, "tokens", guessed=run.tokens_estimated)
-        ).bare(),
+        Column("mean tokens", lambda point: estimate(point.mean_tokens, "tokens", guessed=run.tokens_estimated)).bare(),
     ]
-    return table(
-        "", columns, run.caps, legend=list(dict.fromkeys(point.kind for point in run.caps)), turns=False
-    )
+    return table("", columns, run.caps, legend=list(dict.fromkeys(point.kind for point in run.caps)), turns=False)
 
 
 def remarks(run: RunBudget) -> list[Paragraph]:
@@ -58,26 +43,17 @@ def remarks(run: RunBudget) -> list[Paragraph]:
         if point.bounds:
             name = "accuracy" if point.bounds["accuracy"] else "completion"
             low, high = point.bounds[name] or (None, None)
-            span = (
-                f"stay at {n.percent(low)}"
-                if low == high
-                else f"lie between {n.percent(low)} and {n.percent(high)}"
-            )
+            span = f"stay at {n.percent(low)}" if low == high else f"lie between {n.percent(low)} and {n.percent(high)}"
             declined = f"No forecast, as {point.declined}. " if point.declined else ""
             said.append(
-                Paragraph(
-                    f"{declined}Whatever the cut responses do, {name} must {span}.",
-                    f"at {point.cap:,}",
-                    "faint",
-                )
+                Paragraph(f"{declined}Whatever the cut responses do, {name} must {span}.", f"at {point.cap:,}", "faint")
             )
     guard = run.guard
     if guard.stopped and guard.tokens_saved is not None and run.total_tokens:
-        lost = (
-            "" if guard.correct_lost is None else f", and loses {count(guard.correct_lost, 'correct answer')}"
-        )
+        lost = "" if guard.correct_lost is None else f", and loses {count(guard.correct_lost, 'correct answer')}"
         saved = count(guard.tokens_saved, "estimated token" if run.tokens_estimated else "token")
-        text = f"stops {count(guard.stopped, 'response')}, saves {saved} ({n.percent(guard.tokens_saved / run.total_tokens)}){lost}."
+        share = n.percent(guard.tokens_saved / run.total_tokens)
+        text = f"stops {count(guard.stopped, 'response')}, saves {saved} ({share}){lost}."
         said.append(Paragraph(text, "LoopGuard"))
     if bands := run.bands:
         caps = ", ".join(

@@ -44,9 +44,7 @@ def comparison_blocks(comparison: ComparisonData, verdicts_first: bool) -> list[
     detail: list[Block] = []
     for change in comparison.comparisons:
         paired = (
-            f"{count(change.paired_items, 'item')} paired by {change.paired_by}"
-            if change.paired_by
-            else "unpaired"
+            f"{count(change.paired_items, 'item')} paired by {change.paired_by}" if change.paired_by else "unpaired"
         )
         detail += [
             Heading(f"{change.name} against {change.baseline} ({paired})"),
@@ -79,11 +77,7 @@ def sides(change: RunComparison) -> list[Table]:
         ("accuracy", *(share(side.accuracy) for side in both), _points(change.accuracy_difference)),
         ("completion", *(share(side.completion) for side in both), _points(change.completion_difference)),
         ("correct when completed", *(share(side.conditional_correctness) for side in both), Cell("")),
-        (
-            "mean tokens",
-            *(_tokens(side.mean_tokens, guessed) for side in both),
-            estimate(change.token_ratio, "×"),
-        ),
+        ("mean tokens", *(_tokens(side.mean_tokens, guessed) for side in both), estimate(change.token_ratio, "×")),
         ("cost", Cell(""), Cell(""), estimate(change.cost_ratio, "×")),
         ("looping responses", *(number(side.looping) for side in both), Cell("")),
         *(
@@ -93,17 +87,8 @@ def sides(change: RunComparison) -> list[Table]:
     ]
     if lower := change.at_lower_cap:
         rows += [
-            (
-                f"accuracy at cap {lower.cap:,}",
-                *map(share, lower.accuracy),
-                _points(lower.accuracy_difference),
-            ),
-            (
-                f"tokens at cap {lower.cap:,}",
-                Cell(""),
-                Cell(""),
-                estimate(lower.token_ratio, "×", guessed=guessed),
-            ),
+            (f"accuracy at cap {lower.cap:,}", *map(share, lower.accuracy), _points(lower.accuracy_difference)),
+            (f"tokens at cap {lower.cap:,}", Cell(""), Cell(""), estimate(lower.token_ratio, "×", guessed=guessed)),
         ]
     if split := change.length_split:
         parts = {"overhead": split.overhead, "coupling": split.coupling, "wrong and cut": split.rest}
@@ -112,9 +97,7 @@ def sides(change: RunComparison) -> list[Table]:
             for name, part in parts.items()
         ]
     columns = [Column("", lambda row: Cell(row[0]), is_text=True)]
-    columns += [
-        Column(name, itemgetter(place)) for place, name in enumerate(("baseline", "this run", "change"), 1)
-    ]
+    columns += [Column(name, itemgetter(place)) for place, name in enumerate(("baseline", "this run", "change"), 1)]
     return table("", columns, [row for row in rows if set(row[1:]) - {BLANK, Cell("")}], turns=False)
 
 
@@ -152,16 +135,14 @@ def waterfall(change: RunComparison) -> list[Table]:
         Column("log ratio", lambda step: estimate(step.term, "log", "+")),
         Column("", bar, is_text=True),
     ]
-    return table(
-        "Change in correct answers per 1k tokens", columns, laid, legend=["gain", "loss"], turns=False
-    )
+    return table("Change in correct answers per 1k tokens", columns, laid, legend=["gain", "loss"], turns=False)
 
 
 def remarks(change: RunComparison) -> list[Paragraph]:
     before, after = (profile or "no profile" for profile in change.profiles)
-    said = [
-        Paragraph(f"stays {before}" if before == after else f"moves from {before} to {after}", "bottleneck")
-    ] * any(change.profiles)
+    said = [Paragraph(f"stays {before}" if before == after else f"moves from {before} to {after}", "bottleneck")] * any(
+        change.profiles
+    )
     for kind, label, total in (("gained", "now right", change.gained), ("lost", "now wrong", change.lost)):
         if total:
             items = ", ".join(example.item for example in change.examples[kind][:3])
@@ -169,8 +150,7 @@ def remarks(change: RunComparison) -> list[Paragraph]:
     if grew := change.examples["grew"][:3]:
         said.append(
             Paragraph(
-                ", ".join(f"{each.item} ({each.tokens[0]:,.0f} → {each.tokens[1]:,.0f})" for each in grew),
-                "grew most",
+                ", ".join(f"{each.item} ({each.tokens[0]:,.0f} → {each.tokens[1]:,.0f})" for each in grew), "grew most"
             )
         )
     return said

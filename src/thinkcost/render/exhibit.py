@@ -20,11 +20,7 @@ def exhibit_text(shown: Exhibit, matching: int, colour: bool) -> str:
             "loop": marked("\n▼ the loop begins here\n"),
         }[each.kind]
 
-    tokens = (
-        "no token count"
-        if shown.tokens is None
-        else f"{'about ' * shown.tokens_estimated}{shown.tokens:,} tokens"
-    )
+    tokens = "no token count" if shown.tokens is None else f"{'about ' * shown.tokens_estimated}{shown.tokens:,} tokens"
     looping = f", about {shown.loop_tokens:,} of them in a loop" if shown.loop_tokens else ""
     lines = [
         marked(visible(f"{shown.run}, {shown.item}: {shown.outcome}, {tokens}{looping}"), "1"),
@@ -34,8 +30,7 @@ def exhibit_text(shown: Exhibit, matching: int, colour: bool) -> str:
     if stale := shown.stale:
         width = min(_STRIP, len(stale))
         lines.append(
-            "stale "
-            + "".join(_LEVELS[round(7 * stale[place * len(stale) // width])] for place in range(width))
+            "stale " + "".join(_LEVELS[round(7 * stale[place * len(stale) // width])] for place in range(width))
         )
     for name, stretches in shown.texts.items():
         lines += ["", marked(f"── {name}", "1"), "".join(map(stretch, stretches))]

@@ -16,9 +16,7 @@ def flat(rows: list[dict[str, Any]]) -> pl.DataFrame:
     cells = [dict(_cells(row, "")) for row in rows]
     names = dict.fromkeys(name for row in sorted(cells, key=len, reverse=True) for name in row)
     parents = {name.rsplit(".", depth)[0] for name in names for depth in range(1, name.count(".") + 1)}
-    return pl.DataFrame(
-        {name: [row.get(name) for row in cells] for name in names if name not in parents}, strict=False
-    )
+    return pl.DataFrame({name: [row.get(name) for row in cells] for name in names if name not in parents}, strict=False)
 
 
 def _cells(value: Any, path: str) -> list[tuple[str, Any]]:
@@ -26,12 +24,7 @@ def _cells(value: Any, path: str) -> list[tuple[str, Any]]:
         return [(path + suffix, value[end]) for end, suffix in _ENDS.items()]
     if isinstance(value, dict | list):
         inner = value.items() if isinstance(value, dict) else enumerate(value)
-        return [
-            cell
-            for key, each in inner
-            if key != "examples"
-            for cell in _cells(each, f"{path}.{key}".lstrip("."))
-        ]
+        return [cell for key, each in inner if key != "examples" for cell in _cells(each, f"{path}.{key}".lstrip("."))]
     return [(path, value)]
 
 

@@ -14,9 +14,7 @@ def to_markdown(blocks: list[Block]) -> str:
 
 def _inert(text: str) -> str:
     """No markup, HTML or mathematics, and nothing that a host would link or take for a mention."""
-    text = re.sub(
-        r"[\\`*_\[\]|~$#{}!<>&\n]", lambda match: _ENTITIES.get(match[0], "\\" + match[0]), visible(text)
-    )
+    text = re.sub(r"[\\`*_\[\]|~$#{}!<>&\n]", lambda match: _ENTITIES.get(match[0], "\\" + match[0]), visible(text))
     return re.sub(r"((?<!\w)@|:(?=//)|www(?=\.))", "\\1&#8203;", text)
 
 
@@ -30,11 +28,7 @@ def _block(block: Block) -> str:
             return f"**{'remedy' if label == '→' else _inert(label)}:** {_inert(text)}"
         case Notes(texts) if texts:
             return "\n".join(
-                [
-                    "<details><summary>Notes</summary>\n",
-                    *(f"- {_inert(text)}" for text in texts),
-                    "\n</details>",
-                ]
+                ["<details><summary>Notes</summary>\n", *(f"- {_inert(text)}" for text in texts), "\n</details>"]
             )
         case Table(title, columns, rows, legend):
             lines = [

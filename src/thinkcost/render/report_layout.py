@@ -29,10 +29,7 @@ KINDS = ("correct", "ungraded", "wrong", "cut", "looping", "error")
 
 
 def report_blocks(report: ReportData) -> list[Block]:
-    blocks: list[Block] = [
-        Heading(title(report), 1),
-        *(Paragraph(text, style="strong") for text in report.headlines),
-    ]
+    blocks: list[Block] = [Heading(title(report), 1), *(Paragraph(text, style="strong") for text in report.headlines)]
     runs = ordered(report)
     blocks += overview(runs)
     if any(run.findings for run in runs):
@@ -40,14 +37,9 @@ def report_blocks(report: ReportData) -> list[Block]:
     for run in runs:
         blocks += [Heading(run.name, 3)] * bool(run.findings)
         for finding in run.findings:
-            blocks += [
-                Paragraph(finding.evidence, finding.kind, finding.kind),
-                Paragraph(finding.remedy, "→"),
-            ]
+            blocks += [Paragraph(finding.evidence, finding.kind, finding.kind), Paragraph(finding.remedy, "→")]
             if finding.examples:
-                blocks.append(
-                    Paragraph(", ".join(example.item for example in finding.examples), "look at", "faint")
-                )
+                blocks.append(Paragraph(", ".join(example.item for example in finding.examples), "look at", "faint"))
             if finding.run_options:
                 blocks.append(Paragraph(f"thinkcost run … {finding.run_options}", "test it", "faint"))
     return [*blocks, *details(report), Notes(report.notes)]
@@ -65,9 +57,7 @@ def ordered(report: ReportData) -> list[RunReport]:
     if len(report.rankings) != 1:
         return report.runs
     best = report.rankings[0].best
-    return sorted(
-        report.runs, key=lambda run: (run.name != best, run.rank.accuracy if run.rank else len(report.runs))
-    )
+    return sorted(report.runs, key=lambda run: (run.name != best, run.rank.accuracy if run.rank else len(report.runs)))
 
 
 def token_bar(run: RunReport) -> Bar | Cell:
@@ -91,9 +81,7 @@ def overview(runs: list[RunReport]) -> list[Table]:
         Column("where the tokens went", token_bar, is_text=True),
         Column("profile", lambda run: Cell(run.profile) if run.profile else BLANK, is_text=True),
     ]
-    legend = [
-        kind for kind in KINDS if any(run.token_split and getattr(run.token_split, kind) for run in runs)
-    ]
+    legend = [kind for kind in KINDS if any(run.token_split and getattr(run.token_split, kind) for run in runs)]
     return table("", columns, runs, legend=legend, turns=False)
 
 
@@ -129,9 +117,7 @@ def _knee(run: RunReport) -> Cell:
     if not knee:
         return BLANK
     return Cell(
-        f"at {knee.workload:,g}",
-        f"{n.rounded(knee.slope_before)} → {n.rounded(knee.slope_after)}",
-        knee.workload,
+        f"at {knee.workload:,g}", f"{n.rounded(knee.slope_before)} → {n.rounded(knee.slope_after)}", knee.workload
     )
 
 
@@ -149,10 +135,7 @@ _TABLES = {
     "Decomposition": [
         _figure("completion", "completion", "%", "Share of responses that were not cut."),
         _figure(
-            "correct when\ncompleted",
-            "conditional_correctness",
-            "%",
-            "Share of completed responses that are correct.",
+            "correct when\ncompleted", "conditional_correctness", "%", "Share of completed responses that are correct."
         ),
         _figure("accuracy", "accuracy", "%", "Completion times correctness."),
         _figure("mean tokens", "mean_tokens", "tokens", "Over all responses, failures included."),
@@ -215,17 +198,9 @@ _TABLES = {
             "%",
             "Share of the prompt's numbers, names and terms that the trace mentions.",
         ),
+        _figure("repetition", "traces.repetition", "%", "Share of the trace's word 4-grams that occur more than once."),
         _figure(
-            "repetition",
-            "traces.repetition",
-            "%",
-            "Share of the trace's word 4-grams that occur more than once.",
-        ),
-        _figure(
-            "prompt\ncopying",
-            "traces.prompt_copying",
-            "%",
-            "Share of the trace's word 4-grams that are in the prompt.",
+            "prompt\ncopying", "traces.prompt_copying", "%", "Share of the trace's word 4-grams that are in the prompt."
         ),
         _figure("tokens\nin loops", "traces.loop_share", "%", "Share of all tokens."),
         _number("looping", "traces.looping", meaning="Responses with a loop."),
@@ -234,9 +209,7 @@ _TABLES = {
 
 
 def details(report: ReportData) -> list[Table]:
-    tables = [
-        each for name, columns in _TABLES.items() for each in table(name, [RUN, *columns], ordered(report))
-    ]
+    tables = [each for name, columns in _TABLES.items() for each in table(name, [RUN, *columns], ordered(report))]
     for each in tables:
         if each.title == "Ranks" and report.rank_correlation is not None:
             each.title = f"Ranks (their correlation is {report.rank_correlation:.2f})"

@@ -112,10 +112,7 @@ def _table(table: Table, width: int) -> Iterator[RenderableType]:
         for place in taken:
             column = table.columns[place]
             grid.add_column(
-                Text(column.title),
-                width=widths[place],
-                overflow="fold",
-                justify="left" if column.is_text else "right",
+                Text(column.title), width=widths[place], overflow="fold", justify="left" if column.is_text else "right"
             )
         for row in zip(*(texts[place] for place in taken), strict=True):
             grid.add_row(*row)

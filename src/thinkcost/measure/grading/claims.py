@@ -22,9 +22,7 @@ _CUE = re.compile(
     r"|答案(?:[是为：:]|选))",
     re.IGNORECASE,
 )
-_TAG_END = re.compile(
-    r"</(?:a|f|s|$)[\w ]{0,12}>?|</$|<\|end_of_box\|>|<(?:final[_ ]?)?answer>", re.IGNORECASE
-)
+_TAG_END = re.compile(r"</(?:a|f|s|$)[\w ]{0,12}>?|</$|<\|end_of_box\|>|<(?:final[_ ]?)?answer>", re.IGNORECASE)
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _JOINED_BOX = re.compile(r"\}(?:[\s$,]|\\[ ,()]|\\quad|\\text\{|\}|and|or|[a-z] ?=){1,20}\\boxed ?$")
 _STATEMENT = re.compile(r"[\s:：*]*(\\\[.*?\\\]|\$\$.*?\$\$|(?:(?!</)[^\n])*)", re.DOTALL)
@@ -40,9 +38,7 @@ _REVISION = re.compile(
 )
 _SUPPOSED = re.compile(r"(?i)\b(?:if|whether|suppose|assume|(?:may|might|could) (?:think|say))\b[^.,:;\n]*$")
 _COURTESY = re.compile(r"(?:I hope|Hope|Let me know|Please let|Feel free|Would you|Is there|If you)\b[^\n]*$")
-_SHORT_ANSWER = re.compile(
-    r"\(?(?:[A-HJa-d]|[-+]?\d[\d,./]*%?|\\frac\{\d+\}\{\d+\}|(?i:yes|no|true|false))\)?"
-)
+_SHORT_ANSWER = re.compile(r"\(?(?:[A-HJa-d]|[-+]?\d[\d,./]*%?|\\frac\{\d+\}\{\d+\}|(?i:yes|no|true|false))\)?")
 _COMPLETE = re.compile(r"(?:^|[.!。])(?:[\s*$`\"'}.]|\\[)\]]|</\w+>?|<\|\w+\|>)*$")
 _UNFINISHED = re.compile(r"(?:\b(?:the|a|an|of|to|not|that|and|or|in|by|is|are)|[-+=/,(\\^])$|\\[a-z]+$|^$")
 

@@ -6,9 +6,7 @@ import re
 from thinkcost.measure.grading.arithmetic import equal, evaluate
 from thinkcost.measure.grading.notation import has_variables, ungrouped
 
-_NAMED = re.compile(
-    r"(\\?[A-Za-z]+(?:_\{?\w+\}?)?(?:\([\w, ]+\))?|\([a-z, ]+\)) ?(?:=|\\in\b|\\approx) ?(.+)"
-)
+_NAMED = re.compile(r"(\\?[A-Za-z]+(?:_\{?\w+\}?)?(?:\([\w, ]+\))?|\([a-z, ]+\)) ?(?:=|\\in\b|\\approx) ?(.+)")
 _IN_BASE = re.compile(r"([0-9A-F.]+)_\{?(\d+)\}?")
 _LONG_DECIMAL = re.compile(r"-?[0-9]*\.(0*[1-9][0-9]{5,11})[0-9]*")
 _PUNCTUATION = re.compile(r"[(\[{]|[)\]}]|,|&|\\cup|\\cr")

@@ -19,9 +19,7 @@ _CODE = re.compile(r"```|==|;$|^(?:def|return|import|assert|lambda|SELECT) |^[a-
 _RECORD = re.compile(r"""\[?\s*\{\s*["']""")
 _RUBRIC = re.compile(r"(?i)\b(?:should|must)\b.* ")
 # Dates, times, ranges, versions and chemical formulas, which would be misread as arithmetic.
-_CODE_NUMBER = re.compile(
-    r"\d+(?:[-:]\d+)+(?: ?[AaPp]\.?[Mm]\.?)?|\d+(?:[/.]\d+){2,}|[A-Za-z]+-?\d[A-Za-z\d]*"
-)
+_CODE_NUMBER = re.compile(r"\d+(?:[-:]\d+)+(?: ?[AaPp]\.?[Mm]\.?)?|\d+(?:[/.]\d+){2,}|[A-Za-z]+-?\d[A-Za-z\d]*")
 
 
 class Gold(NamedTuple):

@@ -4,14 +4,7 @@ import re
 from collections.abc import Callable
 
 from thinkcost.measure.grading import readings, symbolic
-from thinkcost.measure.grading.claims import (
-    LONGEST,
-    claims,
-    conclusion,
-    excerpt,
-    is_short_answer,
-    revision,
-)
+from thinkcost.measure.grading.claims import LONGEST, claims, conclusion, excerpt, is_short_answer, revision
 from thinkcost.measure.grading.formulas import result, same_formula
 from thinkcost.measure.grading.gold import TRUTH, Gold, accepted
 from thinkcost.measure.grading.notation import plain, quantity, words
@@ -136,11 +129,7 @@ def _sentence(sentence: str, gold: Gold, algebra: Algebra) -> Grade | None:
 
 def _text(given: str, gold: str) -> Grade:
     wanted = words(gold)
-    if wanted in (
-        words(given),
-        words(readings.main_clause(given)),
-        words(re.sub(r"^\(?[A-J][).] ", "", given)),
-    ):
+    if wanted in (words(given), words(readings.main_clause(given)), words(re.sub(r"^\(?[A-J][).] ", "", given))):
         return Grade.CORRECT
     if re.fullmatch("[A-J]{2,}", gold) and (letters := readings.choice(given)):
         return verdict(letters == gold)

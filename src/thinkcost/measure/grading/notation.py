@@ -9,15 +9,7 @@ Rewrites = list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]]
 
 _SYMBOLS = str.maketrans(
     dict(zip("−–×·⋅÷（）：，。％’\u00a0\u202f\u2009", "--***/():,.%'   ", strict=True))
-    | {
-        "π": r"\pi ",
-        "∞": r"\infty ",
-        "±": r"\pm ",
-        "∪": r"\cup ",
-        "≈": r"\approx ",
-        "≤": r"\le ",
-        "≥": r"\ge ",
-    }
+    | {"π": r"\pi ", "∞": r"\infty ", "±": r"\pm ", "∪": r"\cup ", "≈": r"\approx ", "≤": r"\le ", "≥": r"\ge "}
     | {"½": " 1/2", "¼": " 1/4", "¾": " 3/4", "√": r"\sqrt "}
     | dict.fromkeys("€£¥`")
     | {"°": " "}
@@ -32,17 +24,9 @@ _DECORATION: Rewrites = [
     (re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+"), lambda raised: f"^{{{raised[0].translate(_RAISED)}}}"),
     (re.compile(r"\\\\(?:\[\w{1,4}\])?"), r"\\cr "),  # a row's end, before its backslashes are misread
     (re.compile(r"\\[,;: ]|\\q?quad|~"), " "),
-    (
-        re.compile(
-            r"\*\*|\\?\$|\\! ?|\\[()\[\]]|\\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-z])|\\(?=%)"
-        ),
-        "",
-    ),
+    (re.compile(r"\*\*|\\?\$|\\! ?|\\[()\[\]]|\\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![a-z])|\\(?=%)"), ""),
     (re.compile(r"\^ ?(?:\\circ|\{\\circ\})|\\degree"), " "),
-    (
-        re.compile(r"\\(?:text(?:bf|it|rm|tt|normal)?|math(?:rm|bf|it)|mbox|operatorname) ?\{([^{}]*)\}"),
-        r" \1",
-    ),
+    (re.compile(r"\\(?:text(?:bf|it|rm|tt|normal)?|math(?:rm|bf|it)|mbox|operatorname) ?\{([^{}]*)\}"), r" \1"),
     (re.compile(r"\\[dtc](frac|binom)"), r"\\\1"),
     (re.compile(r"\{([,.])\}"), r"\1"),
     (re.compile(r"\s+"), " "),
@@ -60,10 +44,7 @@ _MATHEMATICS: Rewrites = [
     (re.compile(r" ?per ?cent\b"), "%"),
     (re.compile(r"(?<=\d)(?:(?:st|nd|rd|th)\b|\^\{ ?(?:st|nd|rd|th)\})"), ""),
     (re.compile(rf"(?<=\d) ({'|'.join(_SCALES)})\b"), lambda scale: f"e{_SCALES[scale[1]]}"),
-    (
-        re.compile(r"(?<![\d.^_])(\d+)(?: (\d+)/(\d+)| ?\\frac\{(\d+)\}\{(\d+)\})$"),
-        r"(\1+\2\4/\3\5)",
-    ),  # 1 4/5
+    (re.compile(r"(?<![\d.^_])(\d+)(?: (\d+)/(\d+)| ?\\frac\{(\d+)\}\{(\d+)\})$"), r"(\1+\2\4/\3\5)"),  # 1 4/5
     (re.compile(r"\\begin\{[pb]?matrix\}"), "("),
     (re.compile(r"(?:\\cr )? ?\\end\{[pb]?matrix\}"), ")"),
 ]

@@ -11,9 +11,7 @@ DOUBT = re.compile(
     r"|wrong|incorrect|eliminated?|ruled? out|unable|(?:more|less|greater|fewer) than"
     r"|or (?:more|less|fewer)|root of|squared|cubed|negative \d+|step \d+)\b|n't\b|\?|不是"
 )
-_ASIDE = re.compile(
-    r",? (?:because|since|which|as|so|where|not|i\.e\.)\b|; | — |(?<![,=+*/-]) \((?=[^()]*\)$)"
-)
+_ASIDE = re.compile(r",? (?:because|since|which|as|so|where|not|i\.e\.)\b|; | — |(?<![,=+*/-]) \((?=[^()]*\)$)")
 
 _LETTER = r"(?:(?i:option|choice|letter) )?[(\[]?([A-Z])[)\]]?"
 _FIRST_CHOICE = re.compile(rf"(?![AI] (?!(?:is|as|and|or|because|since)\b)[a-z]){_LETTER}(?![\w'+^=-]|\.\w)")
@@ -27,14 +25,10 @@ _LABEL = re.compile(r"^[-*# ]*\(?([A-J])[).:]", re.MULTILINE)
 _FIRST_TRUTH = re.compile(r"(?ai)(yes|no|true|false)(?:$|[.,:;!]| [-—(]| because| since)(?! ?(?:or|and) no)")
 _LAST_TRUTH = re.compile(r"(?ai)(?:\bis|'s|,|\bso) (yes|no|true|false)$")
 
-_NUMBER = (
-    r"(?<![A-Za-z\d.^_/-])[-−]?\$?(?:\d+(?:[,.]\d+)*|\.\d+)(?:(?: \d+)?/\d+|e-?\d+|\^\d+)?(?:%| [mb]illion)?"
-)
+_NUMBER = r"(?<![A-Za-z\d.^_/-])[-−]?\$?(?:\d+(?:[,.]\d+)*|\.\d+)(?:(?: \d+)?/\d+|e-?\d+|\^\d+)?(?:%| [mb]illion)?"
 _SPAN = r"\\\(.+?\\\)|\\\[.+?\\\]|\$\$.+?\$\$|(?<!\\)\$(?: [^$]+ |[^$ ](?:[^$]*[^$ \\])?)\$(?!\d)"
 _QUANTITY = re.compile(rf"{_SPAN}|{_NUMBER}(?![\d:])")
-_BEFORE_RESULT = re.compile(
-    r"(?:=|≈|\b(?:is|are|be|equals?|gives|get|equal to))(?: approximately| about)?[ :*]*$"
-)
+_BEFORE_RESULT = re.compile(r"(?:=|≈|\b(?:is|are|be|equals?|gives|get|equal to))(?: approximately| about)?[ :*]*$")
 
 
 def choice(statement: str) -> str | None:
@@ -81,9 +75,7 @@ def main_clause(statement: str) -> str:
 
 def is_formula(text: str) -> bool:
     formula = quantity(text)[0]
-    return (
-        bool(formula) and not WORD.search(formula) and not re.search(r"(?:^| )(?:is|of|to|in|at) ", formula)
-    )
+    return bool(formula) and not WORD.search(formula) and not re.search(r"(?:^| )(?:is|of|to|in|at) ", formula)
 
 
 def formulas_in(sentence: str) -> list[str]:

@@ -35,9 +35,7 @@ class Checker:
                     self.child.stdin.write(json.dumps([given, gold, seconds]).encode() + b"\n")
                     reply = self.child.stdout.readline()
             finally:
-                if (
-                    not reply
-                ):  # timed out, crashed or interrupted: a late reply must not reach the next caller
+                if not reply:  # timed out, crashed or interrupted: a late reply must not reach the next caller
                     self.stop()
         return Grade(reply.decode().strip()) if reply else Grade.UNDECIDED
 

@@ -27,9 +27,7 @@ def kernel(function: Callable) -> Any:
     with contextlib.suppress(RuntimeError):  # Nowhere to write: each process compiles for itself.
         compiled.enable_caching()
         # The public loader first imports all of the compiler: half a second, which these kernels do not need.
-        compiled._cache.load_overload = getattr(
-            compiled._cache, "_load_overload", compiled._cache.load_overload
-        )
+        compiled._cache.load_overload = getattr(compiled._cache, "_load_overload", compiled._cache.load_overload)
     return compiled
 
 

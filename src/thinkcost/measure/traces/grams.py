@@ -5,16 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from thinkcost.measure.traces.bits import (
-    BLOCK,
-    between,
-    block_mask,
-    character,
-    characters,
-    count,
-    digest,
-    lowest,
-)
+from thinkcost.measure.traces.bits import BLOCK, between, block_mask, character, characters, count, digest, lowest
 from thinkcost.measure.traces.compiling import inner
 
 # What str.split() takes for whitespace, beyond ASCII.

@@ -167,9 +167,7 @@ def _contains(text: Any, begin: int, end: int, term: int, size: int) -> bool:
 
 
 @inner
-def ground(
-    text: Any, prompt: int, prompt_end: int, trace: int, trace_end: int, slots: Any
-) -> tuple[int, int]:
+def ground(text: Any, prompt: int, prompt_end: int, trace: int, trace_end: int, slots: Any) -> tuple[int, int]:
     """How many distinct elements the prompt has, and how many of them the trace mentions."""
     elements = mentioned = 0
     for of_prompt in True, False:  # A loop, so that the callee is compiled in once.

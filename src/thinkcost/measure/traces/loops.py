@@ -5,17 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from thinkcost.measure.traces.bits import (
-    BLOCK,
-    block_mask,
-    characters,
-    digest,
-    digits,
-    landmarks,
-    load,
-    lowest,
-    mix,
-)
+from thinkcost.measure.traces.bits import BLOCK, block_mask, characters, digest, digits, landmarks, load, lowest, mix
 from thinkcost.measure.traces.compiling import inner, kernel
 
 PASSAGE = 64  # Bytes that must recur: about twelve words.

@@ -57,13 +57,8 @@ def zip_chunks(stream: IO[bytes], name: str, note: Note) -> Iterator[Chunk]:
             if not isinstance(record, dict):
                 raise NotALog(f"{name}: {member} is not a JSON object, so this is no Inspect log.")
             if (folder := member.removesuffix("sample.json")) != member:  # a sample split over files
-                events, texts = (
-                    chain(*map(load, parts[folder + kind])) for kind in ("events", "attachments")
-                )
-                record |= {
-                    "events": list(events),
-                    "attachments": {str(n): text for n, text in enumerate(texts)},
-                }
+                events, texts = (chain(*map(load, parts[folder + kind])) for kind in ("events", "attachments"))
+                record |= {"events": list(events), "attachments": {str(n): text for n, text in enumerate(texts)}}
             yield Chunk([record], [number])
     except _DAMAGE as error:
         raise InputError(f"{name}: the archive is damaged ({error}). Copy the file again.") from None

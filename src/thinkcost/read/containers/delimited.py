@@ -49,9 +49,7 @@ def text_chunks(stream: IO[bytes], name: str, note: Note) -> Iterator[Chunk]:
                 rows, numbers, flushed = [], [], lines.size
     except csv.Error as error:
         kind = InputError if known_names(_split(opening[top], separator)) else NotALog
-        raise kind(
-            f"{name}, row {number + 1}: broken quoting ({error}). Repair or remove that row."
-        ) from None
+        raise kind(f"{name}, row {number + 1}: broken quoting ({error}). Repair or remove that row.") from None
     yield _chunk(header, rows, numbers, name, note)
 
 
@@ -65,12 +63,9 @@ def sheet_chunks(data: bytes, name: str, note: Note) -> Iterator[Chunk]:
             for sheet in book.sheet_names
         }
     except fastexcel.FastExcelError as error:
-        raise InputError(
-            f"{name}: the workbook cannot be read ({error}). Save it again, or as CSV."
-        ) from None
+        raise InputError(f"{name}: the workbook cannot be read ({error}). Save it again, or as CSV.") from None
     sheets = {
-        sheet: grid.select(pl.all().cast(pl.String).fill_null("")).rows() or [()]
-        for sheet, grid in grids.items()
+        sheet: grid.select(pl.all().cast(pl.String).fill_null("")).rows() or [()] for sheet, grid in grids.items()
     }
     tops = {sheet: _header_row(rows[:TITLE_ROWS]) for sheet, rows in sheets.items()}
     fits = {sheet: _fit(sheets[sheet][top]) for sheet, top in tops.items()}
@@ -129,9 +124,7 @@ def _ragged(name: str, number: int, header: Sequence[str], row: Sequence[str]) -
     )
 
 
-def _chunk(
-    header: Sequence[str], rows: Sequence[Sequence[Any]], numbers: list[int], name: str, note: Note
-) -> Chunk:
+def _chunk(header: Sequence[str], rows: Sequence[Sequence[Any]], numbers: list[int], name: str, note: Note) -> Chunk:
     columns: dict[str, pl.Series] = {}
     for title, cells in zip(map(str.strip, header), zip(*rows, strict=True), strict=False):
         # A repeated title gets a space, so that it is seen as a rival for the same field.
@@ -142,9 +135,7 @@ def _chunk(
         return Chunk([], [])
     frame = pl.DataFrame(columns).select(pl.all().replace("", None))
     summary = pl.coalesce(pl.all()).str.contains(_SUMMARY) & pl.any_horizontal(pl.all().is_null())
-    header_again = pl.all_horizontal(
-        pl.nth(place).fill_null("") == title for place, title in enumerate(header)
-    )
+    header_again = pl.all_horizontal(pl.nth(place).fill_null("") == title for place, title in enumerate(header))
     no_response = frame.select((summary | header_again).fill_null(False)).to_series()
     if no_response.any():
         left_out = listing(numbers[index] for index in no_response.arg_true())

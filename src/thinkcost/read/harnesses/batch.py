@@ -56,9 +56,7 @@ def _requests(log: Log) -> dict[str, _Request]:
     for each in inputs:
         if likeness[each] == max(likeness.values()):
             lines = filter(_is_input, open_log(each, log.note).records())
-            requests = {
-                str(line["custom_id"]): _request(line.get("body") or line["params"]) for line in lines
-            }
+            requests = {str(line["custom_id"]): _request(line.get("body") or line["params"]) for line in lines}
             found += [requests] * (str(log.first["custom_id"]) in requests)
     if len(found) > 1:
         log.note(f"{log.name}: several input files fit, so none was joined. Give each batch its own folder.")
@@ -89,7 +87,5 @@ def _files(path: Path, outputs: bool) -> list[Path]:
 
 FORMATS = (
     Format("batch output", _is_output, _read),
-    side_file(
-        "a batch's input", _is_input, lambda path: _files(path, outputs=True), "the batch's output file"
-    ),
+    side_file("a batch's input", _is_input, lambda path: _files(path, outputs=True), "the batch's output file"),
 )

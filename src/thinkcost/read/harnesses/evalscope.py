@@ -101,9 +101,7 @@ def _cap(path: Path) -> int | None:
 _WHOLE = "the whole output folder, which has predictions/"
 FORMATS = (
     Format("evalscope predictions", _matches, lambda log: on_unit_scale(_read(log), log)),
-    side_file(
-        "an evalscope review", has("index", "sample_score"), lambda path: [twin(path, "predictions")], _WHOLE
-    ),
+    side_file("an evalscope review", has("index", "sample_score"), lambda path: [twin(path, "predictions")], _WHOLE),
     side_file(
         "an evalscope report",
         has("dataset_name", "model_name", "score", "metrics"),

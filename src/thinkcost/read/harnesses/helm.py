@@ -28,9 +28,7 @@ def _read(log: Log) -> Iterator[Response]:
     stats = _stats((path and load_json(path.with_name("per_instance_stats.json"))) or [])
     found = {name for means in stats.values() for name in means}
     metric = next((name for name in CORRECTNESS if name in found), "")
-    log.note(
-        f"Grades are HELM's {metric!r}." if metric else "No per_instance_stats.json with grades was found."
-    )
+    log.note(f"Grades are HELM's {metric!r}." if metric else "No per_instance_stats.json with grades was found.")
     adapter = log.first["adapter_spec"]
     for log.line, state in enumerate(log.first["request_states"], 1):  # noqa: B020
         if state.get("reference_index") or state.get("request_mode") == "calibration":

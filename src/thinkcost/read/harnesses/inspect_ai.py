@@ -51,9 +51,7 @@ def _grade(scores: Record, scorer: str, log: Log) -> bool | float | None:
         log.note(f"Grades are {key!r} of the scorer {scorer!r}.")
         return score(value.get(key))
     if len(scores) > 1:
-        log.note(
-            f"Grades are from the first scorer, {scorer!r}. For another: --map correct=scores.NAME.value."
-        )
+        log.note(f"Grades are from the first scorer, {scorer!r}. For another: --map correct=scores.NAME.value.")
     return score(value)
 
 
@@ -78,9 +76,7 @@ def _response(header: Record, sample: Record) -> Response:
     response.answer, response.trace = _resolved(response.answer, sample), _resolved(response.trace, sample)
     take_usage(response, [dig(call, "output", "usage") for call in calls] or [output.get("usage")])
     if len(calls) > 1:
-        response.earlier_cuts = sum(
-            dig(call, "output", "choices", 0, "stop_reason") in CUT for call in calls[:-1]
-        )
+        response.earlier_cuts = sum(dig(call, "output", "choices", 0, "stop_reason") in CUT for call in calls[:-1])
     if sample.get("error"):
         response.finish_reason = "error"
     elif dig(sample.get("limit"), "type") in _TOKEN_LIMITS and response.finish_reason not in CUT:

@@ -38,9 +38,7 @@ def _current(row: Record, outputs: Any) -> _Row:
     right = _chosen(doc.get("choices"), doc.get("gold_index"))
     texts, traces, inputs = reply.get("text") or (), reply.get("reasonings"), reply.get("input_tokens")
     item = doc.get("id") or text_id(doc["query"])
-    return _Row(
-        item, doc["query"], right, texts, traces, outputs, inputs, row["metric"], doc.get("generation_size")
-    )
+    return _Row(item, doc["query"], right, texts, traces, outputs, inputs, row["metric"], doc.get("generation_size"))
 
 
 def _older(row: Record, outputs: Any) -> _Row:
@@ -77,9 +75,7 @@ def _rows(log: Log) -> Iterator[tuple[Record, _Row]]:
             outputs = [dig(row, "model_response", "output_tokens") or row.get("cont_tokens") for row in rows]
         elif current:
             outputs = rows["model_response"].struct.unnest().get_column("output_tokens", default=None)
-            rows = rows.with_columns(
-                pl.col("model_response").struct.with_fields(output_tokens=None)
-            ).to_dicts()
+            rows = rows.with_columns(pl.col("model_response").struct.with_fields(output_tokens=None)).to_dicts()
         else:
             outputs, rows = rows["cont_tokens"], rows.drop("cont_tokens").to_dicts()
         for index, (log.line, row) in enumerate(zip(chunk.lines, rows, strict=True)):  # noqa: B020

@@ -105,9 +105,7 @@ def _is_results(record: Record) -> bool:
     row = dig(details, "0") or dig(details, 0)
     if not isinstance(row, dict):
         return False
-    return (
-        "example_abbr" in row or "origin_prediction" in row or ("pred" in row and len(row.keys() & _GOLD) > 0)
-    )
+    return "example_abbr" in row or "origin_prediction" in row or ("pred" in row and len(row.keys() & _GOLD) > 0)
 
 
 FORMATS = (

@@ -70,19 +70,13 @@ def _response(row: Record) -> Response:
         prompt=prompt_text(unquoted(dig(row, "prompt", "raw"))),
         answer=_text(reply.get("output")),
         correct=row["success"] if asserted and not failed else None,
-        finish_reason="error"
-        if failed
-        else "refusal"
-        if reply.get("isRefusal")
-        else reply.get("finishReason"),
+        finish_reason="error" if failed else "refusal" if reply.get("isRefusal") else reply.get("finishReason"),
         cost=row.get("cost") or None,
     )
     usage = reply.get("tokenUsage") or {}
     prompt, total = usage.get("prompt"), usage.get("total")
     reasoning = dig(usage.get("completionDetails"), "reasoning")
-    tokens = generated(
-        usage.get("completion"), reasoning, prompt, total, "grok" in str(row["provider"].get("id"))
-    )
+    tokens = generated(usage.get("completion"), reasoning, prompt, total, "grok" in str(row["provider"].get("id")))
     if reply.get("cached") and not tokens:
         tokens = reasoning = None
     counted(response, tokens, reasoning, prompt)

@@ -15,9 +15,7 @@ def _matches(record: Record) -> bool:
 
 def _read(log: Log) -> Iterator[Response]:
     for row in log.records():
-        item = (
-            f"{row['idx']}-{text_id(row['question'])[:6]}"  # idx restarts in each data set, and none is named
-        )
+        item = f"{row['idx']}-{text_id(row['question'])[:6]}"  # idx restarts in each data set, and none is named
         reasons = row.get("finish_reason")
         for number, text in enumerate(row["code"]):
             yield Response(

@@ -31,11 +31,7 @@ def _format(name: str, columns: _Columns) -> Format:
 def _read(log: Log, columns: _Columns) -> Iterator[Response]:
     named = [key for key in log.first if any(word in key.lower() for word in _NAMES_A_GRADE)]
     grade = named[0] if named else columns.fallback_grade
-    log.note(
-        f"Grades are the reward {grade!r}."
-        if grade
-        else "No reward is named as a grade: use --map correct=NAME."
-    )
+    log.note(f"Grades are the reward {grade!r}." if grade else "No reward is named as a grade: use --map correct=NAME.")
     path = place(log)
     folder = path and run_name(path.parent.parent if path.parent.name == "completions" else path.parent)
     for row in log.records():

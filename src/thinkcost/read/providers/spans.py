@@ -18,12 +18,7 @@ _FAILED = (2, "ERROR", "STATUS_CODE_ERROR")
 _MODEL = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
 _OUTPUT = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
 _INPUT = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
-_TOTAL = (
-    "gen_ai.usage.total_tokens",
-    "llm.usage.total_tokens",
-    "ai.usage.totalTokens",
-    "llm.token_count.total",
-)
+_TOTAL = ("gen_ai.usage.total_tokens", "llm.usage.total_tokens", "ai.usage.totalTokens", "llm.token_count.total")
 _REASONING = (
     "gen_ai.usage.reasoning.output_tokens",
     "gen_ai.usage.reasoning_tokens",

@@ -31,11 +31,7 @@ def report_page(report: ReportData, budget: BudgetData, study: Study, texts: pl.
     charts, points = {}, min(250, _POINTS // len(runs))
     for run, caps in zip(study.runs, budget.runs, strict=True):
         own = study.figures[run.name]
-        charts[run.name] = [
-            *figures.lengths(run, own),
-            *figures.caps(caps),
-            *figures.workload(run, own, points),
-        ]
+        charts[run.name] = [*figures.lengths(run, own), *figures.caps(caps), *figures.workload(run, own, points)]
     return _page(
         "report",
         study,
@@ -46,9 +42,7 @@ def report_page(report: ReportData, budget: BudgetData, study: Study, texts: pl.
         runs=runs,
         tokens=figures.tokens([*runs]),
         tables=report_layout.details(report),
-        standings=[
-            figure for ranking in report.rankings for figure in figures.standings(ranking, study.figures)
-        ],
+        standings=[figure for ranking in report.rankings for figure in figures.standings(ranking, study.figures)],
         panels={run.name: charts[run.name] for run in runs if charts[run.name]},
     )
 
@@ -59,9 +53,7 @@ def budget_page(budget: BudgetData, study: Study, texts: pl.DataFrame) -> str:
         for run, caps in zip(study.runs, budget.runs, strict=True)
     ]
     summary = f"Caps for {count(len(panels), 'run')}"
-    return _page(
-        "budget", study, texts, [], summary=summary, result=budget, panels=panels, layout=budget_layout
-    )
+    return _page("budget", study, texts, [], summary=summary, result=budget, panels=panels, layout=budget_layout)
 
 
 def comparison_page(comparison: ComparisonData, study: Study, texts: pl.DataFrame) -> str:

@@ -48,8 +48,7 @@ def tokens(runs: list[Figures]) -> list[Figure]:
                 label = n.percent(share) if share >= 0.11 else ""
                 place = {"start": start, "middle": start + share / 2, "end": min(start + share, 1)}
                 rows.append(
-                    {"layer": "bar", "name": visible(run.name), "kind": kind, "tokens": spent, "label": label}
-                    | place
+                    {"layer": "bar", "name": visible(run.name), "kind": kind, "tokens": spent, "label": label} | place
                 )
                 start += share
     caption = "Each run's tokens, by what became of the response. A loop counts from where it begins."
@@ -63,9 +62,7 @@ def tokens(runs: list[Figures]) -> list[Figure]:
 
 
 def standings(ranking: Ranking, figures: dict[str, Figures]) -> list[Figure]:
-    ranked = [
-        (run, run.rank, run.accuracy, run.mean_tokens) for run in map(figures.__getitem__, ranking.runs)
-    ]
+    ranked = [(run, run.rank, run.accuracy, run.mean_tokens) for run in map(figures.__getitem__, ranking.runs)]
     runs = [(run, rank, accuracy, mean) for run, rank, accuracy, mean in ranked if rank and accuracy and mean]
     means = [mean.value for *_, mean in runs]
     points = [
@@ -101,9 +98,7 @@ def standings(ranking: Ranking, figures: dict[str, Figures]) -> list[Figure]:
                 }
             )
     correlation = (
-        ""
-        if ranking.rank_correlation is None
-        else f" Their rank correlation is {ranking.rank_correlation:.2f}."
+        "" if ranking.rank_correlation is None else f" Their rank correlation is {ranking.rank_correlation:.2f}."
     )
     height = max(240, 16 * len(runs))
     frontier = "The dashed line joins the frontier: the runs that no other beats on both counts."
@@ -147,13 +142,7 @@ def caps(budget: RunBudget) -> list[Figure]:
         if rate := getattr(point, measure):
             if rows and rows[-1]["kind"] != point.kind:  # the forecast sets out from the last replay
                 rows.append(
-                    rows[-1]
-                    | {
-                        "kind": point.kind,
-                        "low": rows[-1]["value"],
-                        "high": rows[-1]["value"],
-                        "shown": False,
-                    }
+                    rows[-1] | {"kind": point.kind, "low": rows[-1]["value"], "high": rows[-1]["value"], "shown": False}
                 )
             figures = f"{n.ranged(rate, '%')} at {n.value(point.mean_tokens, 'tokens')} tokens"
             rows.append(
@@ -187,8 +176,7 @@ def workload(run: Run, own: Figures, most: int) -> list[Figure]:
     caption = "Too few points for a line."
     if fit.overhead and fit.coupling:
         lines = [
-            {"layer": "fit", "workload": end, "tokens": fit.overhead.value + fit.coupling.value * end}
-            for end in ends
+            {"layer": "fit", "workload": end, "tokens": fit.overhead.value + fit.coupling.value * end} for end in ends
         ]
         caption = f"The line: {n.value(fit.overhead, 'tokens')} + {n.value(fit.coupling)} per unit" + (
             "." if fit.reliable else " (unreliable)."
@@ -202,11 +190,7 @@ def workload(run: Run, own: Figures, most: int) -> list[Figure]:
         lines += _mark("workload", knee.workload, "knee")
     caption += f" A sample of {most} responses." * (len(points) == most) + _estimated(own)
     return _figure(
-        "workload",
-        "Tokens against workload",
-        caption,
-        [point | {"layer": "point"} for point in points],
-        lines,
+        "workload", "Tokens against workload", caption, [point | {"layer": "point"} for point in points], lines
     )
 
 

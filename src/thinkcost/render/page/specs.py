@@ -38,20 +38,13 @@ def _names() -> Any:
 
 def _tokens() -> Any:
     share = alt.X(
-        "start:Q",
-        title=None,
-        scale=alt.Scale(domain=[0, 1]),
-        axis=alt.Axis(format="%", tickCount=4, grid=False),
+        "start:Q", title=None, scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%", tickCount=4, grid=False)
     )
     bars = _layer("bar").mark_bar(cornerRadius=2, stroke="var(--card)", strokeWidth=1.5)
     labels = _layer("bar").mark_text(fontSize=11, fontWeight=600, color="#0b1220")
     return alt.layer(
         bars.encode(
-            share,
-            _names(),
-            _colour(),
-            x2="end:Q",
-            tooltip=["name:N", "kind:N", alt.Tooltip("tokens:Q", format=",")],
+            share, _names(), _colour(), x2="end:Q", tooltip=["name:N", "kind:N", alt.Tooltip("tokens:Q", format=",")]
         ),
         labels.encode(_names(), x="middle:Q", text="label:N"),
     )
@@ -69,9 +62,7 @@ def _frontier() -> Any:
     side = alt.expr("datum.left ? 'right' : 'left'")
     return alt.layer(
         runs.mark_rule(color=_MUTED, opacity=0.45).encode(y="low:Q", y2="high:Q"),
-        runs.transform_filter("datum.frontier").mark_line(
-            color="var(--accent)", strokeDash=[4, 3], strokeWidth=1.5
-        ),
+        runs.transform_filter("datum.frontier").mark_line(color="var(--accent)", strokeDash=[4, 3], strokeWidth=1.5),
         runs.mark_circle(size=90, opacity=1).encode(_colour(), tooltip=["name:N", "figures:N"]),
         runs.mark_text(
             align=side,
@@ -178,9 +169,7 @@ def _waterfall() -> Any:
     steps = _layer("step").encode(_names())
     x = alt.X("start:Q", title="log ratio; to the right favours this run", axis=alt.Axis(tickCount=5))
     return alt.layer(
-        steps.mark_bar(cornerRadius=2, size=22).encode(
-            x, _colour(), x2="end:Q", tooltip=["name:N", "figures:N"]
-        ),
+        steps.mark_bar(cornerRadius=2, size=22).encode(x, _colour(), x2="end:Q", tooltip=["name:N", "figures:N"]),
         steps.mark_rule(color=_INK, strokeWidth=1.25).encode(x="low:Q", x2="high:Q"),
         steps.mark_tick(color=_INK, size=22, thickness=2, opacity=1).encode(x="end:Q"),
         _layer("zero").mark_rule(color=_MUTED).encode(x="start:Q"),
@@ -214,12 +203,7 @@ def _spec(name: str) -> dict[str, Any]:
         "titleFontWeight": 400,
         "labelFontSize": 11,
     }
-    config = {
-        "background": "transparent",
-        "view": {"stroke": None},
-        "axis": axis,
-        "font": "system-ui, sans-serif",
-    }
+    config = {"background": "transparent", "view": {"stroke": None}, "axis": axis, "font": "system-ui, sans-serif"}
     sizing = {"autosize": {"type": "fit-x", "contains": "padding"}, "config": config}
     with debug_mode(False):  # checking every object against the schema takes seconds; a test does it once
         return _CHARTS[name]().to_dict(validate=False) | sizing
