@@ -13,7 +13,7 @@ from thinkcost.analyse.runs import Run
 
 _Z = 1.645  # one-sided 95%
 _HEADROOM = 1.25  # over the longest good response, where the sample is too small for a bound
-_FEWEST_GOOD = 10
+_FEWEST_GOOD, _FEWEST_ITEMS = 10, 30
 _BANDS, _FOLDS = 3, 5
 
 
@@ -62,7 +62,7 @@ def _rounded_up(tokens: float) -> int:
 def _safe_cap(tokens: Array, good: Mask, items: int, max_loss: float) -> int | None:
     """The smallest cap for which the upper confidence bound of the loss is within the limit."""
     lengths = np.sort(tokens[good])
-    if len(lengths) < _FEWEST_GOOD:
+    if len(lengths) < _FEWEST_GOOD or items < _FEWEST_ITEMS:
         return None
     allowed = max_loss - _Z * math.sqrt(max_loss * (1 - max_loss) / items)  # Wilson's bound, solved for the share
     if allowed < 0:

@@ -11,7 +11,7 @@ from thinkcost.analyse.runs import Run
 
 def about_lower(lower: LowerCap | None, run: Run, max_loss: float) -> str:
     if lower is None:
-        return "Too few responses succeeded to say which cap is safe."
+        return "The sample is too small to say which cap is safe."
     if lower.cap == cap_in_use(run):
         return f"Keep the cap of {lower.cap:,}: this log shows no lower one to be safe."
     loss = f"{n.points(lower.loss)} of" if lower.loss else "no"

@@ -47,7 +47,7 @@ def truncation(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
     cuts = run.cut & ~run.looping
     share = run.items.ratio(run.tokens * cuts, run.tokens).value
     evidence = (
-        f"{cuts.sum():,} of {count(len(cuts), 'response')} were cut"
+        f"{cuts.sum():,} of {count(len(cuts), 'response')} {'was' if cuts.sum() == 1 else 'were'} cut"
         + (f" at {_about(figures)}{figures.cap:,} tokens" if figures.cap else "")
         + (" without looping" if figures.traces else "")
         + (f", and hold {n.percent(share)} of the tokens" if share > 0 else "")
@@ -90,7 +90,7 @@ def correctness(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
             f"they would make it {n.percent((run.correct | near).sum() / judged.sum())}.",
             costliest(run, near),
         )
-    gain = f"There are up to {n.points(round(missed.sum() / judged.sum() * (~run.cut).mean(), 2))} of accuracy to gain."
+    gain = f"Accuracy could gain up to {n.points(round(missed.sum() / judged.sum() * (~run.cut).mean(), 2))}."
     if silent.sum() > missed.sum() / 2:
         return Finding(
             CORRECTNESS,

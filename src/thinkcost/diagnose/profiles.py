@@ -12,6 +12,7 @@ from thinkcost.diagnose.cap_advice import about_lower
 from thinkcost.diagnose.finding import Finding, costliest
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.diagnose.verbosity import verbosity, was_assessed
+from thinkcost.wording import listing
 
 _BUILDERS = {DEGENERATE: failures.degenerate, TRUNCATION: failures.truncation, CORRECTNESS: failures.correctness}
 _CLOSE = " The call is close: the interval straddles the threshold."
@@ -47,9 +48,9 @@ def diagnose(run: Run, peers: list[Run], figures: dict[str, Figures], limits: Th
         return Diagnosis([], [advice] if lower else [])
     completed, correct = (n.value(rate, "%") for rate in (own.completion, own.conditional_correctness))
     evidence = f"{completed} of the responses are completed, and {correct} of those are correct."
-    near = [f"{test.measure}, whose interval holds {test.threshold:.0%}" for test in found.tests if test.close]
+    near = [test.measure for test in found.tests if test.close]
     if near:
-        evidence += f" The call is close on {', and on '.join(near)}."
+        evidence += f" The call is close on {listing(near)}: the interval straddles the threshold."
     if not was_assessed(own, peers):
         evidence += " Verbosity was not assessed: there is no reference, peer or reliable workload fit."
     options = f"--max-tokens {lower.cap}" if lower and lower.saving >= 0.005 else None

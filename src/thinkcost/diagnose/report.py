@@ -47,7 +47,7 @@ def make_report(study: Study, limits: Thresholds, fixed_rules: bool, notes: list
     if len(study.sets) > len({run.group for run in study.runs}) and any(run.accuracy for run in runs):
         notes.append("These runs do not all answer the same items. Only runs that do are ranked against each other.")
     rankings = study.rankings
-    headlines = [_headline(ranking, study, len(study.sets) > 1) for ranking in rankings]
+    headlines = [_headline(ranking, study, len(ranking.runs) < len(runs)) for ranking in rankings]
     return ReportData(1, headlines, notes, rankings[0].rank_correlation if len(rankings) == 1 else None, rankings, runs)
 
 

@@ -12,7 +12,7 @@ from rich.text import Text
 from thinkcost.render.blocks import GLYPHS, Bar, Block, Cell, Column, Heading, Notes, Paragraph, Table, drawn
 from thinkcost.wording import visible
 
-_WIDEST, _NAME, _GAP = 100, 28, 2
+_WIDEST, _NAME, _GAP = 100, 36, 2
 _PAD = "\u2800"  # stands for a space until the end, since rich trims spaces before it justifies
 _STYLES = {
     **dict.fromkeys(["correct", "replay", "gain", "balanced", "pass"], "blue"),
