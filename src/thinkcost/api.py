@@ -2,7 +2,9 @@
 
 import math
 import operator
+import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
@@ -17,6 +19,7 @@ from thinkcost.engine.assemble import Measured
 from thinkcost.engine.excerpts import costliest
 from thinkcost.engine.loading import Reading, inputs_of, load_source
 from thinkcost.errors import InputError
+from thinkcost.read.paths import inputs_in
 from thinkcost.results import Budget, Comparison, Report
 
 
@@ -69,7 +72,7 @@ def budget(
 ) -> Budget:
     """Each run at other caps, and the cap to set. `max_loss` is the accuracy that a lower cap may cost."""
     limits = thresholds_from({"max_loss": max_loss, **(thresholds or {})})
-    asked = list(dict.fromkeys(map(_cap, () if caps is None else caps)))
+    asked = list(dict.fromkeys(map(_cap, () if caps is None else caps if isinstance(caps, Iterable) else [caps])))
     measured = _measure(source, reading, text)
     runs = study(measured.table, reading.get("workload") == "peers", ranked=False)
     result = make_budget(runs, asked, limits, measured.notes)
@@ -84,7 +87,7 @@ def budget(
 
 def compare(
     source: Any,
-    baseline: str,
+    baseline: str | os.PathLike[str],
     *,
     max_accuracy_drop: float | None = None,
     max_token_increase: float | None = None,
@@ -94,6 +97,11 @@ def compare(
 ) -> Comparison:
     """Each other run against the baseline. The gate checks the limits given; with neither, 0.02 and 0.10."""
     gate, limits = gate_from(max_accuracy_drop, max_token_increase), thresholds_from(thresholds)
+    if not isinstance(baseline, str | int | os.PathLike):
+        raise InputError('the baseline is a run\'s name. For two frames: compare({"old": a, "new": b}, "old").')
+    inputs = inputs_in(source)
+    if (file := Path(str(baseline))).suffix and os.path.isfile(file):  # noqa: PTH113
+        source = [file, *(each if isinstance(each, Path) else each[1] for each in inputs)]
     measured = _measure(source, reading, text)
     baseline = measured.run_named(str(baseline))
     runs = study(measured.table, reading.get("workload") == "peers", ranked=False)

@@ -19,5 +19,6 @@ def require(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise InputError(
             f"this needs the '{extra}' extra ({error.name} is not installed). "
-            f'In a clone of thinkcost, run: pip install ".[{extra}]"'
+            f'In a clone of thinkcost, run: pip install ".[{extra}]". '
+            f'Elsewhere: pip install "thinkcost[{extra}] @ git+URL"'
         ) from None

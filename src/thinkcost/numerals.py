@@ -46,6 +46,9 @@ def parts(estimate: Ranged | None, unit: str = "", sign: str = "") -> tuple[str,
         decimals = 2
     elif unit == "tokens":
         decimals = min(decimals, 0 if abs(estimate.value) >= 10 else 1)
+    ends = [end * scale for end in (estimate.low, estimate.high) if end is not None]
+    if sign and ends and min(ends) * max(ends) > 0 and 0 in (round(end, decimals) for end in ends):
+        decimals += 1  # so that an interval clear of zero does not seem to touch it
     value = _digits(estimate.value * scale, decimals, sign)
     shown = {"%": f"{value}%", "×": f"{value}×", "$": f"${value}"}.get(unit, value)
     if estimate.low is None or estimate.high is None or estimate.low == estimate.high:

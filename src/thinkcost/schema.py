@@ -34,7 +34,7 @@ _SHARED = {
     "row": pl.Int64,
 }
 
-BATCH = pl.Schema(_SHARED | dict.fromkeys(TEXTS, pl.String) | {"reasoning_hidden": pl.Boolean})
+BATCH = pl.Schema(_SHARED | dict.fromkeys(TEXTS, pl.String) | {"reasoning_hidden": pl.Boolean, "loose_id": pl.Boolean})
 
 TRACE_MEASURES = {
     "grounding": pl.Float64,
@@ -51,7 +51,7 @@ TABLE = pl.Schema(
     {"run": pl.String, "item": pl.String, "outcome": pl.String}
     | _SHARED
     | {
-        "cut_by": pl.String,  # cap, context or guard
+        "cut_by": pl.String,  # cap, context, guard or other
         "cut_uncertain": pl.Boolean,
         "grader": pl.String,  # log, thinkcost, undecided or needs_math
         "near_miss": pl.Boolean,  # graded wrong, yet the final answer is the gold one

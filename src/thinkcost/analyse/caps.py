@@ -8,7 +8,7 @@ import numpy as np
 from thinkcost.analyse.decomposition import factors
 from thinkcost.analyse.forecast import AtCap, at_cap
 from thinkcost.analyse.intervals import Array, Estimate, Mask, wilson
-from thinkcost.analyse.replay import cap_in_use, cut_by_cap
+from thinkcost.analyse.replay import cap_in_use, cut_by_cap, cut_length
 from thinkcost.analyse.runs import Run
 
 _Z = 1.645  # one-sided 95%
@@ -78,7 +78,9 @@ def lower_cap(run: Run, max_loss: float) -> LowerCap | None:
         return None
     in_use = cap_in_use(run)
     if in_use and in_use >= run.tokens[good].max():
-        cap = min(cap, in_use)
+        # Where the cap already cuts, a shade less is not worth the change.
+        slight = cut_by_cap(run).any() and (run.tokens - cap).clip(0).sum() < 0.02 * run.tokens.sum()
+        cap = in_use if slight and cut_length(run) == in_use else min(cap, in_use)
     loss = float((good & (run.tokens > cap)).mean())
     bound = 0.0 if cap == in_use and not loss else wilson(loss, run.items.count, _Z)[1]
     needed = math.ceil(_Z**2 * (1 - max_loss) / max_loss)
@@ -102,12 +104,10 @@ def higher_cap(run: Run) -> HigherCap | None:
         pays = gain.value >= 0.01 and reached.low > start + 1e-9
         return HigherCap(then.cap, of, gain, then.mean_tokens.value / now.mean_tokens.value - 1, pays)
 
-    nearer, further = (candidate(at_cap(run, int(in_use * times))) for times in (1.5, 2))
-    return (
-        nearer
-        if nearer.pays and nearer.gain and further.gain and nearer.gain.value >= 0.9 * further.gain.value
-        else further
-    )
+    factors_tried = (1.5, 2) if cut_length(run) == in_use else (1, 1.5, 2)  # with several caps, first the highest
+    tried = [candidate(at_cap(run, int(in_use * times))) for times in factors_tried]
+    most = max((each.gain.value for each in tried if each.gain), default=0)
+    return next((each for each in tried if each.pays and each.gain and each.gain.value >= 0.9 * most), tried[-1])
 
 
 def band_caps(run: Run, max_loss: float) -> BandCaps | None:

@@ -1,6 +1,7 @@
 """How one run differs from a baseline."""
 
 import math
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -73,6 +74,7 @@ class Difference(msgspec.Struct):
     paired_items: int
     paired_by: str | None
     unpaired_items: tuple[int, int]  # only in the baseline, only in the run
+    coverage: float  # the share of the baseline's responses (unpaired: of the run's) that the figures rest on
     confidence: float
     tokens_estimated: bool
     before: Side
@@ -94,7 +96,7 @@ class Difference(msgspec.Struct):
 
 
 def difference(base: Run, other: Run, alpha: float) -> Difference:
-    paired = pair(base, other)
+    paired = _graded_alike(pair(base, other))
     old, new = factors(paired.base), factors(paired.other)
     gain, extra_tokens = new.accuracy - old.accuracy, (new.mean_tokens - old.mean_tokens).value
     changes = _item_changes(paired)
@@ -107,6 +109,7 @@ def difference(base: Run, other: Run, alpha: float) -> Difference:
         paired_items=paired.shared,
         paired_by=paired.key and paired.key.removesuffix("_id"),
         unpaired_items=(paired.only_base, paired.only_other),
+        coverage=_coverage(base, other, paired),
         confidence=1 - alpha,
         tokens_estimated=any(run.rows["tokens_estimated"].any() for run in (base, other)),
         before=_side(paired.base, old),
@@ -126,6 +129,34 @@ def difference(base: Run, other: Run, alpha: float) -> Difference:
         lost=len(changes["lost"]) if flips else None,
         examples={kind: _examples(paired, order[:_EXAMPLES]) for kind, order in changes.items()},
     )
+
+
+def _lacks_grade(run: Run) -> np.ndarray:
+    """By item: it was completed, and never graded."""
+    return (_item_means(run, ~run.cut) > 0) & (_item_means(run, run.graded & ~run.cut) == 0)
+
+
+def _graded_alike(paired: Pair) -> Pair:
+    """An item that only one run has a grade for counts in neither's correctness."""
+    if not (paired.key and paired.base.graded.any() and paired.other.graded.any()):
+        return paired
+    lacking = _lacks_grade(paired.base) | _lacks_grade(paired.other)
+
+    def ungraded(run: Run) -> Run:
+        kept = pl.lit(pl.Series(~lacking[run.items.index] | run.cut))
+        outcome = pl.when(kept).then("outcome").otherwise(pl.lit("ungraded"))
+        return replace(run, rows=run.rows.with_columns(correct=pl.when(kept).then("correct"), outcome=outcome))
+
+    return paired._replace(base=ungraded(paired.base), other=ungraded(paired.other)) if lacking.any() else paired
+
+
+def _coverage(base: Run, other: Run, paired: Pair) -> float:
+    def usable(run: Run) -> int:
+        return int((run.graded | run.cut).sum()) if base.graded.any() and other.graded.any() else len(run.cut)
+
+    if paired.key:
+        return usable(paired.base) / max(usable(base), 1)
+    return usable(other) / (len(other.cut) + other.errors.height)
 
 
 def _rate_difference(gap: Quantity, alpha: float) -> Estimate | None:

@@ -11,7 +11,7 @@ import polars as pl
 
 from thinkcost.analyse import decomposition as parts
 from thinkcost.analyse.intervals import Estimate, Quantity, interval, proportion, ratio_interval
-from thinkcost.analyse.pairing import item_sets
+from thinkcost.analyse.pairing import PEERS, SAME_ITEMS, item_sets
 from thinkcost.analyse.peers import verbosity_against_peers, with_peer_workload
 from thinkcost.analyse.ranking import Rank, Ranking, standing
 from thinkcost.analyse.replay import cap_in_use
@@ -60,18 +60,19 @@ class Figures(msgspec.Struct):
 
 @dataclass
 class Study:
-    """Runs, in sets that answer the same items, with their figures by name."""
+    """Runs, in sets of peers that share most of their items, with their figures by name."""
 
     runs: list[Run]
     sets: list[list[Run]]
     figures: dict[str, Figures]
     rankings: list[Ranking]
     peer_workload: bool
+    items_differ: bool
 
 
 def runs_of(table: pl.DataFrame, peer_workload: bool) -> tuple[list[Run], list[list[Run]]]:
     runs = split_runs(table)
-    sets = item_sets(runs)
+    sets = item_sets(runs, PEERS)
     if peer_workload:
         sets = [with_peer_workload(peers) for peers in sets]
         by_name = {run.name: run for peers in sets for run in peers}
@@ -95,11 +96,13 @@ def study(
 ) -> Study:
     runs, sets = runs_of(table, peer_workload)
     factors = {run.name: parts.factors(run) for run in runs}
-    standings = [standing(peers, factors) for peers in sets if ranked]
+    alike = [each for peers in sets if ranked for each in item_sets(peers, SAME_ITEMS)]
+    standings = [standing(each, factors) for each in alike]
     ranks = {name: rank for each in standings for name, rank in each.ranks.items()}
     scores = _verbosity(runs, sets, reference_tokens, reference_run)
     figures = {run.name: _figures(run, factors[run.name], scores.get(run.name), ranks.get(run.name)) for run in runs}
-    return Study(runs, sets, figures, [each.ranking for each in standings if each.ranking], peer_workload)
+    rankings = [each.ranking for each in standings if each.ranking]
+    return Study(runs, sets, figures, rankings, peer_workload, len(alike) > len({run.group for run in runs}))
 
 
 def _verbosity(

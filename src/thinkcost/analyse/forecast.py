@@ -16,7 +16,7 @@ from thinkcost.analyse.replay import cut_by_cap, replay
 from thinkcost.analyse.runs import Run
 
 WINDOW = 2 / 3  # of the cap: the finishing rate is taken from there up
-FURTHEST = 4  # times the length at which responses were cut
+FURTHEST = 4  # times the longest response
 _FEWEST_COMPLETED, _MOST_CUT = 10, 0.8
 _DRAWS = 4000
 # The rate and the correctness drift beyond the cap: spreads on the log and the log-odds scale.
@@ -67,8 +67,8 @@ def _cannot_forecast(run: Run, cap: int, hopeful: Mask) -> str | None:
     completed = int((~run.cut).sum())
     if completed < _FEWEST_COMPLETED or hopeful.sum() > _MOST_CUT * (completed + hopeful.sum()):
         return f"only {completed:,} of {len(run.cut):,} responses finished"
-    if cap > 1.01 * FURTHEST * np.median(run.tokens[hopeful]):
-        return f"it is over {FURTHEST} times the length at which responses were cut"
+    if cap > 1.01 * FURTHEST * np.nanmax(run.tokens):
+        return f"it is over {FURTHEST} times the longest response"
     return None
 
 

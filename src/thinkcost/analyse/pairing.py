@@ -8,7 +8,8 @@ import polars as pl
 from thinkcost.analyse.intervals import Items
 from thinkcost.analyse.runs import Run, numbered
 
-_SAME_SET = 0.9  # of the larger run's items
+# Shares of the larger run's items that two runs need in common: to be ranked, and to serve as each other's reference.
+SAME_ITEMS, PEERS = 0.9, 0.5
 
 
 class Pair(NamedTuple):
@@ -23,7 +24,7 @@ class Pair(NamedTuple):
 
 
 def pair(base: Run, other: Run) -> Pair:
-    key = _pairing_key(base.rows, other.rows)
+    key = pairing_key(base.rows, other.rows)
     if key is None:
         count = base.items.count + other.items.count
         left, right = Items(base.items.index, count), Items(other.items.index + base.items.count, count)
@@ -44,12 +45,14 @@ def pair(base: Run, other: Run) -> Pair:
     return Pair(first, second, key, shared, next(left_out), next(left_out))
 
 
-def _pairing_key(base: pl.DataFrame, other: pl.DataFrame) -> str | None:
+def pairing_key(base: pl.DataFrame, other: pl.DataFrame) -> str | None:
     overlaps = {key: _overlap(base, other, key) for key in ("item", "prompt_id") if base[key].count()}
-    by_item = overlaps.get("item")
-    if by_item is not None and by_item.height and not _other_problems(by_item):
-        return "item"
-    return "prompt_id" if "prompt_id" in overlaps and overlaps["prompt_id"].height else None
+    by_item, by_prompt = (overlaps.get(key, base.clear()) for key in ("item", "prompt_id"))
+    if not by_item.height or _other_problems(by_item):
+        return "prompt_id" if by_prompt.height else None
+    # The same prompts under other ids: the ids only number the rows.
+    agreeing = (by_item["prompt_id"] == by_item["prompt_id_right"]).sum()
+    return "prompt_id" if by_prompt.height >= by_item.height / 2 > agreeing else "item"
 
 
 def _overlap(base: pl.DataFrame, other: pl.DataFrame, key: str) -> pl.DataFrame:
@@ -73,14 +76,14 @@ def _other_problems(overlap: pl.DataFrame) -> bool:
     return agreement is not None and agreement < 0.6
 
 
-def item_sets(runs: list[Run]) -> list[list[Run]]:
+def item_sets(runs: list[Run], share: float) -> list[list[Run]]:
     """Runs that were given the same items. Runs that name no items are taken to be alike."""
     sets: list[list[Run]] = []
     tried = {run.name: pl.concat([run.rows, run.errors]) for run in runs} if len(runs) > 1 else {}
     by_group: dict[str | None, list[list[Run]]] = {}
     for run in runs:
         rivals = by_group.setdefault(run.group, [])
-        home = next((each for each in rivals[-20:] if _same_items(tried[each[0].name], tried[run.name])), None)
+        home = next((each for each in rivals[-20:] if _same_items(tried[each[0].name], tried[run.name], share)), None)
         if home is None:
             home = []
             rivals.append(home)
@@ -89,11 +92,11 @@ def item_sets(runs: list[Run]) -> list[list[Run]]:
     return sets
 
 
-def _same_items(first: pl.DataFrame, second: pl.DataFrame) -> bool:
+def _same_items(first: pl.DataFrame, second: pl.DataFrame, share: float) -> bool:
     if not first["item"].count() or not second["item"].count():
         return first["item"].count() == second["item"].count()
-    key = _pairing_key(first, second)
+    key = pairing_key(first, second)
     if key is None:
         return False
     larger = max(rows[key].drop_nulls().n_unique() for rows in (first, second))
-    return _overlap(first, second, key).height >= _SAME_SET * larger
+    return _overlap(first, second, key).height >= share * larger

@@ -6,15 +6,14 @@ import numpy as np
 import polars as pl
 
 from thinkcost.analyse.intervals import Quantity
+from thinkcost.analyse.pairing import pairing_key
 from thinkcost.analyse.runs import Run
 
 
 def _key(peers: list[Run]) -> str | None:
     """The column in which these runs name their items alike."""
-    for key in ("item", "prompt_id"):
-        if len(peers) > 1 and all(run.rows[key].is_in(peers[0].rows[key].implode()).any() for run in peers[1:]):
-            return key
-    return None
+    answering = [run.rows for run in peers if run.rows.height]
+    return pairing_key(*answering[:2]) if len(answering) > 1 else None
 
 
 def _correct_lengths(peers: list[Run], key: str) -> pl.DataFrame:
@@ -32,7 +31,9 @@ def verbosity_against_peers(peers: list[Run]) -> dict[str, Quantity]:
     """The shortest correct response to the same item in any run, over the run's own correct ones."""
     if (key := _key(peers)) is None:
         return {}
-    shortest = _correct_lengths(peers, key).group_by(key).agg(pl.min("tokens"))
+    tried = pl.concat(run.rows[key].unique() for run in peers)
+    shared = pl.col(key).is_in(tried.filter(tried.is_duplicated()).implode())
+    shortest = _correct_lengths(peers, key).filter(shared).group_by(key).agg(pl.min("tokens"))
     return {
         run.name: run.items.ratio(_by_item(run, shortest, key).to_numpy(), np.where(run.correct, run.tokens, 0))
         for run in peers

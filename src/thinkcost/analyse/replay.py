@@ -28,17 +28,24 @@ def cut_by_cap(run: Run) -> Mask:
     return run.cut & run.where(pl.col("cut_by") == "cap") & (run.tokens > 0)
 
 
+def cut_length(run: Run) -> int | None:
+    """Where the cap really cut responses, which need not be the cap asked for."""
+    cut = run.rows.filter(cut_by_cap(run))
+    if cut.is_empty():
+        return None
+    length, asked = pl.coalesce("last_call_tokens", "tokens"), pl.col("max_tokens")
+    as_asked = pl.col("tokens_estimated") | ((length - asked).abs() <= 0.01 * asked)
+    return int(cut.select(pl.when(as_asked).then(asked).fill_null(length).quantile(0.5, "higher")).item())
+
+
 def cap_in_use(run: Run) -> int | None:
-    """Where responses were really cut; failing that, the highest cap asked for, if it held."""
-    cut = cut_by_cap(run)
-    asked = run.numbers("max_tokens")
-    highest = float(np.nanmax(asked)) if not np.isnan(asked).all() else None
-    if cut.any():
-        lengths = np.where(np.isnan(last := run.numbers("last_call_tokens")), run.tokens, last)
-        real = float(np.quantile(lengths[cut], 0.5, method="higher"))
-        estimated = run.rows["tokens_estimated"].any()
-        return int(highest if highest and (estimated or 0.99 * highest <= real <= 1.01 * highest) else real)
-    return int(highest) if highest and not (run.tokens > 1.01 * highest).any() else None
+    """The cap that cut; or else, and where some responses had more room, the highest that is known to hold."""
+    lengths = run.rows.select(pl.coalesce("last_call_tokens", "tokens").filter(~pl.col("tokens_estimated")))
+    longest, asked = lengths.max().item() or 0, run.rows.select(pl.max("max_tokens")).item()
+    cut = cut_length(run)
+    if cut and longest <= 1.05 * cut:
+        return cut
+    return asked if asked and longest <= 1.01 * asked else longest if cut else None
 
 
 class GuardReplay(msgspec.Struct):

@@ -47,7 +47,7 @@ def least_squares(run: Run, outcome: Array, predictors: list[Array], where: Mask
     values = y @ pull
     residuals = y - x @ values
     # A response that the line is drawn to has a residual that is too small.
-    inflated = residuals / np.maximum(1 - np.einsum("ij,ij->i", pull, x), 0.05)
+    inflated = residuals / np.sqrt(np.maximum(1 - np.einsum("ij,ij->i", pull, x), 0.01))
     terms = [run.items.quantity(value, each * inflated, where) for value, each in zip(values, pull.T, strict=True)]
     return Fit(terms, float(residuals @ residuals / (y.var() * len(y))) if np.ptp(y) else math.nan)
 

@@ -48,6 +48,10 @@ def threshold(text: str) -> tuple[str, float]:
     return name, float(value)
 
 
+def share(text: str) -> float:
+    return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+
+
 def reference(text: str) -> float | str:
     return text if text == "shortest" else float(text)
 
@@ -76,7 +80,7 @@ def add_commands(commands: Any) -> None:
     add["budget"]("--cap", type=int, action="append", metavar="N", help="a cap to try; repeatable")
     add["budget"](
         "--max-loss",
-        type=float,
+        type=share,
         default=0.01,
         metavar="SHARE",
         help="accuracy that a lower cap may cost (default: 0.01)",
@@ -86,13 +90,13 @@ def add_commands(commands: Any) -> None:
     )
     add["compare"](
         "--max-accuracy-drop",
-        type=float,
+        type=share,
         metavar="SHARE",
         help="the gate's limit on accuracy (0.02 if neither limit is given)",
     )
     add["compare"](
         "--max-token-increase",
-        type=float,
+        type=share,
         metavar="SHARE",
         help="the gate's limit on tokens (0.10 if neither limit is given)",
     )

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import msgspec
 
-from thinkcost.analyse.caps import BandCaps, HigherCap, LowerCap, band_caps, curve_caps, higher_cap, lower_cap
+from thinkcost.analyse.caps import BandCaps, HigherCap, LowerCap, band_caps, curve_caps
 from thinkcost.analyse.figures import Figures, Study
 from thinkcost.analyse.forecast import AtCap, at_cap
 from thinkcost.analyse.replay import GuardReplay, guard_replay
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.bottlenecks import DEGENERATE, bottlenecks
-from thinkcost.diagnose.cap_advice import about_higher, about_lower
+from thinkcost.diagnose.cap_advice import cap_advice
 from thinkcost.diagnose.notes import about_data, gathered
 from thinkcost.diagnose.thresholds import Thresholds
 
@@ -49,14 +49,8 @@ def make_budget(study: Study, caps: Sequence[int], limits: Thresholds, notes: li
 
 def run_budget(run: Run, figures: Figures, caps: Sequence[int], limits: Thresholds) -> RunBudget:
     found = bottlenecks(run, figures, limits)
-    lower = lower_cap(run, limits.max_loss)
-    higher = higher_cap(run) if found.wants_room else None
-    advice = [about_higher(higher, run)] if found.wants_room else []
-    if higher and (higher.pays or higher.gain is None):
-        recommended, lower = higher.cap if higher.pays else None, None
-    else:
-        recommended = lower.cap if lower else None
-        advice.append(about_lower(lower, run, limits.max_loss))
+    recommended, text, lower, higher = cap_advice(run, found, limits.max_loss)
+    advice = [text]
     if DEGENERATE in found.gains and run.looping.any():
         advice.append("Loops fill any cap, so stop them with LoopGuard.")
     counted = bool(figures.mean_tokens)

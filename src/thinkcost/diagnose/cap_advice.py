@@ -1,15 +1,38 @@
 """What to say about a cap. The report's findings and `budget` say the same."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
 from thinkcost import numerals as n
-from thinkcost.analyse.caps import HigherCap, LowerCap
-from thinkcost.analyse.replay import cap_in_use, cut_by_cap
+from thinkcost.analyse.caps import HigherCap, LowerCap, higher_cap, lower_cap
+from thinkcost.analyse.replay import cap_in_use, cut_by_cap, cut_length
 from thinkcost.analyse.runs import Run
+from thinkcost.diagnose.bottlenecks import DEGENERATE, Bottlenecks
 
 
-def about_lower(lower: LowerCap | None, run: Run, max_loss: float) -> str:
+class CapAdvice(NamedTuple):
+    cap: int | None
+    text: str
+    lower: LowerCap | None
+    higher: HigherCap | None
+
+
+def cap_advice(run: Run, found: Bottlenecks, max_loss: float) -> CapAdvice:
+    higher = higher_cap(run) if found.wants_room or DEGENERATE not in found.gains else None
+    # Short of truncation-bound, a cap must rise if it surely costs more than a lower one would be allowed to.
+    costly = higher and higher.gain and (higher.gain.low or 0) > max_loss
+    if higher and higher.pays and (found.wants_room or costly):
+        return CapAdvice(higher.cap, about_higher(higher, run), None, higher)
+    if found.wants_room and not (higher and higher.gain):
+        return CapAdvice(None, about_higher(higher, run), None, higher)
+    lower = lower_cap(run, max_loss)
+    texts = [about_higher(higher, run)] * found.wants_room + [_about_lower(lower, run, max_loss)]
+    return CapAdvice(lower.cap if lower else None, " ".join(texts), lower, higher)
+
+
+def _about_lower(lower: LowerCap | None, run: Run, max_loss: float) -> str:
     if lower is None:
         return "The sample is too small to say which cap is safe."
     if lower.cap == cap_in_use(run):
@@ -32,11 +55,11 @@ def about_higher(higher: HigherCap | None, run: Run) -> str:
     if higher is None:
         if run.where(pl.col("cut_by") == "context").any():
             return "The context window ended these, not the cap: use a shorter prompt or a larger window."
-        return "The log does not show where they were cut, so nothing can be forecast."
+        return "The log does not show that the cap cut them, so nothing can be forecast. Read a few."
     if higher.gain is None or higher.token_increase is None:
         return (
-            f"Too few responses finished for a forecast. Try a cap of {2 * higher.cap:,} on a few of the cut "
-            "items, and see whether they finish."
+            f"Too small a share of the responses finished for a forecast. Try a cap of {2 * higher.cap:,} on a few "
+            "of the cut items, and see whether they finish."
         )
     price = f"{n.percent(higher.token_increase)} more tokens"
     if higher.pays:
@@ -54,7 +77,7 @@ def about_higher(higher: HigherCap | None, run: Run) -> str:
 
 
 def _overruled(run: Run) -> str:
-    asked, real = run.rows["max_tokens"].filter(cut_by_cap(run)).drop_nulls(), cap_in_use(run)
+    asked, real = run.rows["max_tokens"].filter(cut_by_cap(run)).drop_nulls(), cut_length(run)
     if real and len(asked) and (asked > 1.05 * real).all():
         return f" The requests asked for {min(asked):,} already, so it is the server's limit that must rise."
     return ""

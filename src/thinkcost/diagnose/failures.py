@@ -5,7 +5,7 @@ import polars as pl
 from thinkcost import numerals as n
 from thinkcost.analyse.caps import HigherCap, higher_cap
 from thinkcost.analyse.figures import Figures
-from thinkcost.analyse.replay import guard_replay
+from thinkcost.analyse.replay import cut_length, guard_replay
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.bottlenecks import CORRECTNESS, DEGENERATE, TRUNCATION, Bottlenecks
 from thinkcost.diagnose.cap_advice import about_higher
@@ -48,7 +48,7 @@ def truncation(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
     share = run.items.ratio(run.tokens * cuts, run.tokens).value
     evidence = (
         f"{cuts.sum():,} of {count(len(cuts), 'response')} {'was' if cuts.sum() == 1 else 'were'} cut"
-        + (f" at {_about(figures)}{figures.cap:,} tokens" if figures.cap else "")
+        + (f" at {_about(figures)}{length:,} tokens" if (length := cut_length(run)) else "")
         + (" without looping" if figures.traces else "")
         + (f", and hold {n.percent(share)} of the tokens" if share > 0 else "")
         + f". Completion is {n.ranged(figures.completion, '%')}."

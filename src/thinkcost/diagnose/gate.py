@@ -10,6 +10,7 @@ from thinkcost.analyse.intervals import Estimate
 from thinkcost.errors import InputError
 
 Result = Literal["pass", "fail", "inconclusive"]
+ENOUGH_COVERAGE = 0.9  # a run that mostly crashed must not pass on what is left
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,11 @@ def judge(change: Difference, gate: Gate) -> tuple[Result, str]:
     if change.retry:
         return "inconclusive", "A retry of cut items is no test of the whole run."
     checks: list[tuple[Result, str]] = []
-    if gate.max_accuracy_drop is not None:
+    if change.coverage < ENOUGH_COVERAGE:
+        checks.append(("inconclusive", f"only {n.percent(change.coverage)} of the responses could be compared"))
+    if gate.max_accuracy_drop is not None and change.accuracy_difference is None:
+        checks.append(("inconclusive", "accuracy cannot be checked without grades in both runs"))
+    elif gate.max_accuracy_drop is not None:
         result = _check(change.accuracy_difference, -1, 0, gate.max_accuracy_drop)
         checks.append((result, f"accuracy {_PHRASES[result]} a drop of {n.points(gate.max_accuracy_drop)}"))
     if gate.max_token_increase is not None:

@@ -8,6 +8,7 @@ import polars as pl
 from thinkcost import numerals as n
 from thinkcost.analyse.differences import Retry, retry_credit
 from thinkcost.analyse.figures import Figures
+from thinkcost.analyse.replay import cut_length
 from thinkcost.analyse.runs import Run
 from thinkcost.analyse.workload import RELIABLE_POINTS, RELIABLE_R2
 from thinkcost.wording import count, listing
@@ -63,6 +64,8 @@ def about_data(run: Run, figures: Figures) -> Iterator[str]:
         ~pl.col("tokens_estimated") & (pl.coalesce("last_call_tokens", "tokens") > 1.05 * pl.col("max_tokens"))
     ):
         yield f"{count(past, 'response')} ran past the cap asked for, so the server did not apply it."
+    if (length := cut_length(run)) and figures.cap != length:
+        yield f"Its caps differ: some responses were cut at {length:,}, and others ran on. Try --by max_tokens."
     if lucky := int((run.cut & run.where(pl.col("correct"))).sum()):
         yield (
             f"{count(lucky, 'cut response')} graded correct: counted as cut. With them, as the log has it, "

@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 from thinkcost import numerals as n
-from thinkcost.analyse.caps import lower_cap
 from thinkcost.analyse.figures import Figures
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose import failures
 from thinkcost.diagnose.bottlenecks import BALANCED, CORRECTNESS, DEGENERATE, TRUNCATION, VERBOSITY, bottlenecks
-from thinkcost.diagnose.cap_advice import about_lower
+from thinkcost.diagnose.cap_advice import cap_advice
 from thinkcost.diagnose.finding import Finding, costliest
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.diagnose.verbosity import verbosity, was_assessed
@@ -42,10 +41,9 @@ def diagnose(run: Run, peers: list[Run], figures: dict[str, Figures], limits: Th
     if findings or not own.completion:
         return Diagnosis(findings, [])
 
-    lower = lower_cap(run, limits.max_loss)
-    advice = about_lower(lower, run, limits.max_loss)
+    advice = cap_advice(run, found, limits.max_loss)
     if not own.conditional_correctness:
-        return Diagnosis([], [advice] if lower else [])
+        return Diagnosis([], [advice.text] if advice.cap else [])
     completed, correct = (n.value(rate, "%") for rate in (own.completion, own.conditional_correctness))
     evidence = f"{completed} of the responses are completed, and {correct} of those are correct."
     near = [test.measure for test in found.tests if test.close]
@@ -53,8 +51,12 @@ def diagnose(run: Run, peers: list[Run], figures: dict[str, Figures], limits: Th
         evidence += f" The call is close on {listing(near)}: the interval straddles the threshold."
     if not was_assessed(own, peers):
         evidence += " Verbosity was not assessed: there is no reference, peer or reliable workload fit."
-    options = f"--max-tokens {lower.cap}" if lower and lower.saving >= 0.005 else None
-    return Diagnosis([Finding(BALANCED, evidence, advice, costliest(run, run.tokens >= 0), options, bool(near))], [])
+    options = (
+        f"--max-tokens {advice.cap}" if advice.cap and not (advice.lower and advice.lower.saving < 0.005) else None
+    )
+    return Diagnosis(
+        [Finding(BALANCED, evidence, advice.text, costliest(run, run.tokens >= 0), options, bool(near))], []
+    )
 
 
 def diagnose_by_fixed_rules(run: Run, own: Figures, limits: Thresholds) -> Diagnosis:

@@ -44,8 +44,10 @@ def make_report(study: Study, limits: Thresholds, fixed_rules: bool, notes: list
             *diagnosis.notes,
         ]
     notes = [*notes, *gathered(run_notes)]
-    if len(study.sets) > len({run.group for run in study.runs}) and any(run.accuracy for run in runs):
+    if study.items_differ and any(run.accuracy for run in runs):
         notes.append("These runs do not all answer the same items. Only runs that do are ranked against each other.")
+    if len(runs) == 1 and runs[0].responses >= 2 * runs[0].items > 0:
+        notes.append("Items have several responses, taken as samples. If their settings differ, give --map run=COLUMN.")
     rankings = study.rankings
     headlines = [_headline(ranking, study, len(ranking.runs) < len(runs)) for ranking in rankings]
     return ReportData(1, headlines, notes, rankings[0].rank_correlation if len(rankings) == 1 else None, rankings, runs)

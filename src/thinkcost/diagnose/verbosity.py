@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from thinkcost import numerals as n
+from thinkcost.analyse.decomposition import factors
 from thinkcost.analyse.figures import Figures
-from thinkcost.analyse.intervals import Estimate, Quantity, ratio_interval
+from thinkcost.analyse.intervals import Estimate, Quantity, proportion, ratio_interval
 from thinkcost.analyse.pairing import pair
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.bottlenecks import VERBOSITY
@@ -84,19 +85,27 @@ def _against_peer(run: Run, peers: list[Run], figures: dict[str, Figures], limit
     }
     if not rivals:
         return None
-    tokens, peer = min(rivals.values(), key=lambda rival: rival[0])
+    _, peer = min(rivals.values(), key=lambda rival: rival[0])
     paired = pair(peer, run)
     times = ratio_interval(_without_loops(paired.other) / paired.base.items.mean(paired.base.tokens))
+    # Peers need not share every item, so the case must hold on those that they do.
+    theirs, mine = (proportion(factors(side).accuracy) for side in (paired.base, paired.other))
+    if (
+        not (times and theirs and mine)
+        or times.value < limits.verbosity
+        or theirs.value < mine.value - limits.peer_accuracy - 1e-9
+    ):
+        return None
     correctness = figures[run.name].conditional_correctness
     barely_correct = correctness is not None and correctness.value < limits.correctness + 0.05
     same = " on the same items" if paired.key else ""
     return _Sign(
         f"It takes {n.ranged(times, '×')} the tokens of {peer.name}, which is "
-        f"{n.value(figures[peer.name].accuracy, '%')} accurate{same}, against its {n.value(accuracy, '%')}.",
-        f"Use {peer.name}, which saves {n.percent(1 - tokens / spent)} of the tokens"
+        f"{n.value(theirs, '%')} accurate{same}, against its {n.value(mine, '%')}.",
+        f"Use {peer.name}, which saves {n.percent(1 - 1 / times.value)} of the tokens"
         + ("." if barely_correct else ", or lower the effort."),
         None if barely_correct else _LESS_EFFORT,
-        times is None or times.straddles(limits.verbosity),
+        times.straddles(limits.verbosity),
     )
 
 

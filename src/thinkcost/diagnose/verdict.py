@@ -4,6 +4,7 @@ from thinkcost import numerals as n
 from thinkcost.analyse.differences import Difference
 from thinkcost.analyse.intervals import Estimate
 from thinkcost.diagnose.bottlenecks import TRUNCATION
+from thinkcost.diagnose.gate import ENOUGH_COVERAGE
 from thinkcost.diagnose.notes import about_retry
 from thinkcost.wording import count
 
@@ -12,6 +13,10 @@ def verdict(change: Difference, profiles: tuple[str | None, str | None]) -> str:
     if change.retry:
         return about_retry(change.retry)
     sentences = [f"Against {change.baseline}, {change.name} {_tokens(change)} and {_accuracy(change)}."]
+    if change.coverage < ENOUGH_COVERAGE:
+        sentences.append(
+            f"That rests on {n.percent(change.coverage)} of the responses: the rest failed, or lack a pair or a grade."
+        )
     gain, split, ratio = change.accuracy_difference, change.length_split, change.token_ratio
     unsure = gain is not None and gain.straddles(0)
     if unsure and change.items_needed and gain and abs(gain.value) >= 0.005:
@@ -84,6 +89,7 @@ def _conclusion(gain: Estimate | None, price: Estimate | None) -> list[str]:
     said = {
         (0, 1): "The extra cost is clear; a gain is not.",
         (0, -1): "The saving is real, and no loss of accuracy shows.",
+        (1, 1): "The gain is more than noise, and so is its price.",
         (1, 0): "It is the better run.",
         (1, -1): "It is the better run on both counts.",
         (-1, 0): "It is the worse run.",

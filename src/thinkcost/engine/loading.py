@@ -13,7 +13,7 @@ from thinkcost.errors import InputError
 from thinkcost.measure.batch import MeasureOptions
 from thinkcost.read.files import open_log
 from thinkcost.read.options import ReadOptions
-from thinkcost.read.paths import files_in, paths_of
+from thinkcost.read.paths import files_in, paths_in
 from thinkcost.read.prices import PriceSource
 from thinkcost.read.stored import is_result
 from thinkcost.wording import nearest
@@ -66,7 +66,7 @@ def load_source(
 
 def inputs_of(source: Any, reading: Reading) -> Callable[[Path], list[Path]]:
     """Gives the inputs that an output at some path would replace. A result of ours in an input folder is none."""
-    roots, prices = paths_of(source) or [], reading.get("prices")
+    roots, prices = paths_in(source), reading.get("prices")
     roots = [root.absolute() for root in [*roots, *([Path(prices)] if isinstance(prices, str | Path) else [])]]
 
     def at(target: Path) -> list[Path]:

@@ -13,7 +13,7 @@ from thinkcost.engine.assemble import Measured, assemble
 from thinkcost.engine.progress import Progress
 from thinkcost.measure.batch import MeasureOptions, measure
 from thinkcost.read.options import ReadOptions
-from thinkcost.read.paths import paths_of
+from thinkcost.read.paths import paths_in
 from thinkcost.read.sources import read
 from thinkcost.schema import TABLE_MARK, TEXTS
 
@@ -41,7 +41,7 @@ def measure_source(
             position += batch.height
             progress.show(f"{position:,} responses")
     kept = keep(pl.concat(texts)).select("position", *TEXTS) if keep and texts else pl.DataFrame()
-    return assemble(small, list(notes), paths_of(source) or [], kept)
+    return assemble(small, list(notes), paths_in(source), kept)
 
 
 def without_texts(batch: pl.DataFrame) -> pl.DataFrame:

@@ -21,7 +21,7 @@ from thinkcost.read.files import open_log
 from thinkcost.read.formats import harness_of
 from thinkcost.read.log import Log
 from thinkcost.read.options import ReadOptions
-from thinkcost.read.paths import STDIN, File, files_in, paths_of
+from thinkcost.read.paths import STDIN, File, files_in, inputs_in, paths_in
 from thinkcost.read.ranges import count_lines, line_ranges, open_range
 from thinkcost.read.sources import batches, file_parts, note_passed_over
 
@@ -48,8 +48,8 @@ class Part(msgspec.Struct):
 def measure_parts(
     source: Any, reading: ReadOptions, measuring: MeasureOptions, ray: bool, store: Path | None
 ) -> Measured:
-    paths = paths_of(source)
-    if paths is None or STDIN in paths:
+    paths = paths_in(source)
+    if len(paths) < len(inputs_in(source)) or STDIN in paths:
         raise InputError("Ray, and writing parts to a folder, need files. Save the input and give its path.")
     files = files_in(paths)
     tasks = [Task(*share, Path.cwd(), reading, measuring) for share in _shares(files)]

@@ -4,7 +4,7 @@ import sys
 import time
 from typing import Any
 
-from thinkcost.read.paths import files_in, paths_of
+from thinkcost.read.paths import files_in, paths_in
 
 _PATIENCE = 1.0  # seconds before a bar appears
 
@@ -35,7 +35,7 @@ class Progress:
     def _start(self) -> None:
         from rich import console, progress
 
-        total = sum(file.size for file in files_in(paths_of(self._source) or []))
+        total = sum(file.size for file in files_in(paths_in(self._source)))
         self._bar = progress.Progress(console=console.Console(stderr=True), transient=True)
         self._bar.add_task("Reading", total=total or None)
         self._bar.start()

@@ -18,6 +18,7 @@ from thinkcost.schema import EXTRA_CHARACTERS, TRACE_MEASURES
 
 _first_to_compile = threading.Lock()
 _SAMPLE = 2000  # characters that tell how dense in tokens a text is
+_BRIEF = 200  # bytes; a reply this short needs no full stop
 _TAIL = 300  # characters that tell how a reply ends
 _LOOPING_REPLY = 500  # bytes from which a reply that follows a trace is searched for loops too
 
@@ -68,7 +69,7 @@ def _with_counts(batch: pl.DataFrame, tokenizer: str | None) -> pl.DataFrame:
 
 
 def _with_ending(batch: pl.DataFrame) -> pl.DataFrame:
-    """How the text ends: `unclosed`, `empty`, `final` (a whole answer), `sentence` or `midway`; null with no text."""
+    """How the text ends: `unclosed`, `empty`, `final` (a whole answer), `brief`, `sentence` or `midway`."""
     tail = pl.col("answer").fill_null(pl.col("trace")).str.tail(_TAIL).str.strip_chars()
     near_cap = pl.coalesce("last_call_tokens", "tokens") >= 0.99 * pl.col("max_tokens")
     in_doubt = batch.select(tail.filter(pl.col("finish").is_null() | near_cap).drop_nulls().unique()).to_series()
@@ -81,7 +82,9 @@ def _with_ending(batch: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit("empty"))
         .when(tail.is_in(finals.implode()))
         .then(pl.lit("final"))
-        .when(tail.str.contains(r"""([.!?。！？…>\]}|"”'’*`$\p{So}\x{fe0f}]|[.!?]\)|\\\))$"""))
+        .when(pl.col("answer").str.len_bytes() < _BRIEF)
+        .then(pl.lit("brief"))
+        .when(tail.str.contains(r"""([.;!?。！？…>\]}|"”'’*`$\p{So}\x{fe0f}]|[.!?]\)|\\\))$"""))
         .then(pl.lit("sentence"))
         .when(tail.is_not_null())
         .then(pl.lit("midway"))

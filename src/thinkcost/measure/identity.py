@@ -11,7 +11,7 @@ import polars as pl
 from thinkcost.schema import SOURCE
 
 _EXTENSIONS = re.compile(r"(\.(jsonl?|ndjson|csv|tsv|txt|parquet|xlsx|eval|log|gz|zstd?))+$", re.IGNORECASE)
-_REPEAT = re.compile(r"(?<![a-z])(seed|rs|sample|rep|repeat|trial|shard|part|rank)[-_= ]?\d+", re.IGNORECASE)
+_REPEAT = re.compile(r"(?<![a-z])(seed|rs|rep|repeat|trial|shard|part)[-_= ]?\d+", re.IGNORECASE)
 
 
 def prompt_id(prompt: str) -> str:
@@ -37,14 +37,29 @@ def name_runs(table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         if table["name"].has_nulls()
         else "name"
     )
-    rerun = _reruns(table.filter(run.is_null())) if sources["origin"].n_unique() > 1 else []
+    rerun = _evaluated_twice(table.filter(run.is_null())) if sources["origin"].n_unique() > 1 else []
     apart = run.is_null() & pl.col("name").is_in(rerun)
     name = pl.when(apart).then(pl.format("{} ({})", "name", "origin")).otherwise(pl.coalesce("name", "origin"))
     notes = [
-        f"{model} answers the same items in several files, so each file is a run. To pool them, --map run=model."
+        f"{model} is evaluated in several files, so each file is a run. To pool them, --map run=model."
         for model in rerun
     ]
     return table.with_columns(run=name).drop("name", "origin", "rows"), notes
+
+
+def with_true_items(table: pl.DataFrame) -> pl.DataFrame:
+    """Where a run's ids number its samples or requests, or start again in each subject, the prompt is the item."""
+    if not table["prompt_id"].count():
+        return table
+    ids, prompts = pl.col("item").n_unique(), pl.col("prompt_id").n_unique()
+    loose = pl.col("loose_id").any()
+    many_prompts = pl.struct("item", "prompt_id").n_unique() > 1.5 * ids
+    # Shuffled choices change an item's prompt and its gold letter, and leave it the same item.
+    many_golds = (pl.struct("item", "gold").n_unique() > 1.5 * ids) & pl.col("task").is_null().all()
+    misleading = many_prompts & (loose | many_golds) | loose & (prompts >= 5) & (ids >= 2 * prompts)
+    runs = table.group_by("run").agg(misleading=misleading).filter("misleading")["run"]
+    by_prompt = pl.when(pl.col("run").is_in(runs.implode())).then("prompt_id")
+    return table.with_columns(item=by_prompt.fill_null(pl.col("item")))
 
 
 def separate_tables(table: pl.DataFrame, stored: pl.Expr) -> pl.DataFrame:
@@ -70,6 +85,15 @@ def run_of_file(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, str]:
         return table, runs[0]
     own = f"{runs[0]} ({_EXTENSIONS.sub('', PurePath(name).name)})"
     return table.with_columns(run=pl.when(inside).then(pl.lit(own)).otherwise("run")), own
+
+
+def _evaluated_twice(table: pl.DataFrame) -> list[str]:
+    """With grades and no ids, nothing shows that two files belong together."""
+    no_ids = pl.col("item").eq_missing(pl.col("prompt_id")).all()
+    apart = no_ids & pl.col("correct").is_not_null().any() & (pl.col("origin").n_unique() > 1)
+    return sorted(
+        {*_reruns(table), *table.drop_nulls("name").group_by("name").agg(apart=apart).filter("apart")["name"]}
+    )
 
 
 def _reruns(table: pl.DataFrame) -> list[str]:

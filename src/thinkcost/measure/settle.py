@@ -3,12 +3,13 @@
 import polars as pl
 
 from thinkcost.measure.cuts import with_cuts
-from thinkcost.measure.identity import name_runs
+from thinkcost.measure.identity import name_runs, with_true_items
 from thinkcost.schema import EXTRA, TABLE, TABLE_MARK, TABLE_VERSION, TRACE_MEASURES
 
 
 def settle(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     table, notes = name_runs(rows)
+    table = with_true_items(table)
     table = _with_outcomes(with_cuts(_with_loops(_with_grades(_with_tokens(table)))))
     return table.with_columns(pl.lit(TABLE_VERSION, pl.Int64).alias(TABLE_MARK))[
         [*TABLE, *(name for name in table.columns if name.startswith(EXTRA))]
@@ -20,9 +21,12 @@ def _with_tokens(table: pl.DataFrame) -> pl.DataFrame:
     # Where some responses are counted, the text of the others need not be all that they generated.
     counted = (tokens > 0).any()
     estimate = tokens.is_null() & ~(counted.over("run") | counted.over("file")) & pl.col("finish").ne_missing("error")
+    # A cut response ran to its cap, even if the server forgot to count it.
+    at_cap = (pl.col("finish") == "cut") & (tokens.is_null() | (tokens == 0) & counted.over("run"))
+    guess = pl.coalesce(pl.when(at_cap).then("max_tokens"), pl.when(estimate).then("text_tokens"))
     return table.with_columns(
-        tokens=pl.when(estimate).then("text_tokens").otherwise(tokens),
-        tokens_estimated=pl.col("tokens_estimated").fill_null(False) | estimate & pl.col("text_tokens").is_not_null(),
+        tokens=guess.fill_null(tokens),
+        tokens_estimated=pl.col("tokens_estimated").fill_null(False) | guess.is_not_null(),
     )
 
 
@@ -70,6 +74,11 @@ def _with_outcomes(table: pl.DataFrame) -> pl.DataFrame:
         "ungraded": pl.lit(True),
     }
     outcome = pl.coalesce(pl.when(applies).then(pl.lit(name)) for name, applies in rules.items())
+    nothing_finished = pl.col("cut") & pl.col("outcome").is_in(["cut", "error"]).all().over("run")
     return table.with_columns(outcome=outcome).with_columns(
-        completed=pl.when(pl.col("outcome") != "error").then(~pl.col("cut"))
+        completed=pl.when(pl.col("outcome") != "error").then(~pl.col("cut")),
+        # Beside graded runs, one that finished nothing has nothing right, though no grader saw it.
+        correct=pl.when(nothing_finished & correct.is_not_null().any())
+        .then(correct.fill_null(False))
+        .otherwise(correct),
     )

@@ -22,12 +22,12 @@ PARSERS: dict[str, Parser] = {
         + ["earlier_cuts", "retry_cap", "row"],
         values.count,
     ),
-    **dict.fromkeys(["completed", "truncated", "tokens_estimated", "reasoning_hidden"], values.flag),
+    **dict.fromkeys(["completed", "truncated", "tokens_estimated", "reasoning_hidden", "loose_id"], values.flag),
     **dict.fromkeys(["workload", "cost"], values.amount),
     "tokens": values.fractional_count,
     "max_tokens": values.cap,
     "correct": values.score,
-    "error": values.present,
+    "error": values.error_kind,
 }
 
 
@@ -91,7 +91,7 @@ def to_batch(piece: Piece, options: ReadOptions) -> pl.DataFrame:
     wrote = (pl.col("answer").str.len_bytes().fill_null(0) + pl.col("trace").str.len_bytes().fill_null(0)) > 0
     score = pl.col("correct").cast(pl.Float64)
     changes = {
-        "tokens": pl.when((tokens > 0) | ~wrote).then(tokens).round().cast(pl.Int64),
+        "tokens": pl.when((tokens > 0) | ~wrote & score.ne_missing(1)).then(tokens).round().cast(pl.Int64),
         "tokens_estimated": pl.col("tokens_estimated") | (tokens % 1 != 0),
         "correct": score == 1,
         "partial": (score > 0) & (score < 1),
@@ -101,9 +101,9 @@ def to_batch(piece: Piece, options: ReadOptions) -> pl.DataFrame:
     said = pl.any_horizontal(pl.col("finish_reason", *{"correct", "completed", "truncated"} & has).is_not_null())
     failed = tokens.is_null() & ~wrote & ~said  # a row with nothing in it: no response came
     if "error" in has:
-        # Beside a reply, an error column tells of the answer's fault, not the request's.
-        empty = (pl.col("answer") == "") & pl.col("finish_reason").is_null()
-        failed |= pl.col("error") & (empty | (tokens.fill_null(0) == 0) & ~wrote)
+        # Beside a reply, an error may tell of the answer's fault, unless it reads like a server's.
+        unfinished = pl.col("finish_reason").is_null() & ((pl.col("answer") == "") | (pl.col("error") == "server"))
+        failed |= pl.col("error").is_not_null() & (unfinished | (tokens == 0) | tokens.is_null() & ~wrote)
     changes["finish_reason"] = pl.when(failed).then(pl.lit("error")).otherwise("finish_reason")
     if options.by:
         changes["group"] = pl.lit(f"{options.by}=") + pl.col("group").fill_null("none")

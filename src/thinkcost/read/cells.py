@@ -36,6 +36,10 @@ def as_list(cells: Cells) -> list[Any]:
     return cells if isinstance(cells, list) else cells.to_list()
 
 
+def either(first: Cells, second: Cells) -> list[Any]:
+    return [b if a is None else a for a, b in zip(as_list(first), as_list(second), strict=True)]
+
+
 def unquoted(value: Any) -> Any:
     """JSON that a cell holds as text, or else the cell itself."""
     if isinstance(value, str) and value.startswith(("{", "[")):

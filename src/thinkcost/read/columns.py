@@ -7,16 +7,14 @@ from functools import lru_cache
 from thinkcost.errors import InputError, NotALog
 from thinkcost.read import values
 from thinkcost.read.batches import PARSERS
-from thinkcost.read.cells import Cells, Rows, as_list, column, names_of
-from thinkcost.read.names import ALIASES, plain
+from thinkcost.read.cells import Cells, Rows, as_list, column, either, names_of
+from thinkcost.read.names import ALIASES, LOOSE_REPLIES, names_for, plain
 from thinkcost.read.options import ReadOptions
 from thinkcost.schema import EXTRA, TABLE
 from thinkcost.wording import listing, nearest
 
 Found = dict[str, tuple[str, Cells]]  # field -> its column's name and cells
 
-# A column given as one of these still fills its own field, while one given as the gold is not the reply.
-_LABELS = ("run", "model", "item", "workload")
 _SECRET = re.compile(r"key$|secret|passw|auth|bearer|credential|cookie|url$|(?<!first)token$")
 
 
@@ -27,24 +25,35 @@ def find_fields(rows: Rows, wanted: Collection[str], options: ReadOptions, place
     for field, path in options.asked.items():
         if (cells := column(rows, names, path)) is not None:
             found[field] = path, cells
-    for field, tiers in _candidates(
-        names, tuple(path for field, path in options.mapping.items() if field not in _LABELS), options.tasks
-    ).items():
+    for field, tiers in _candidates(names, tuple(options.asked.items()), options.tasks).items():
         if field in wanted and field not in options.mapping:
             for paths in tiers:
                 rivals = [(path, column(rows, names, path)) for path in paths]
-                if usable := [(path, cells) for path, cells in rivals if cells is not None and _fits(field, cells)]:
-                    found[field] = _agreed(field, usable, place)
+                if usable := [
+                    (path, cells) for path, cells in rivals if cells is not None and _fits(field, path, cells)
+                ]:
+                    loose = field == "answer" and plain(paths[0]) in LOOSE_REPLIES
+                    found[field] = max(usable, key=_as_reply) if loose else _agreed(field, usable, place)
                     break
     return found
 
 
+def _as_reply(rival: tuple[str, Cells]) -> tuple[int, bool]:
+    """Of a whole reply and an answer taken from it, the longer. Among short ones, `answer` is likeliest the gold."""
+    return max(_longest(rival[1]), 40), plain(rival[0]) != "answer"
+
+
 @lru_cache(maxsize=256)
-def _candidates(names: tuple[str, ...], taken: tuple[str, ...], tasks: bool) -> dict[str, list[list[str]]]:
+def _candidates(names: tuple[str, ...], asked: tuple[tuple[str, str], ...], tasks: bool) -> dict[str, list[list[str]]]:
     aliases = ALIASES
     if tasks and not any(plain(name) in ("tokens", "outputtokens", "finishreason", "trace") for name in names):
         aliases = ALIASES | {"gold": (*ALIASES["gold"], "answer"), "answer": ()}
+    # The gold is not also the reply, nor a run's label the prompt; but an item's id may well be its prompt.
+    labels = {path for field, path in asked if field in ("run", "group") and plain(path) in names_for("prompt")}
+    taken = labels | {path for field, path in asked if field not in ("run", "group", "model", "item", "workload")}
     free = [name for name in names if name not in taken]
+    if any(plain(name) in names_for("model") for name in free):  # beside a model, it numbers repeats or calls
+        free = [name for name in free if plain(name) != "runid"]
     heads = {plain(name) for name in free}
 
     def spellings(alias: str) -> list[str]:
@@ -58,9 +67,11 @@ def _candidates(names: tuple[str, ...], taken: tuple[str, ...], tasks: bool) -> 
     return {field: [tier for tier in found if tier] for field, found in tiers.items() if any(found)}
 
 
-def _fits(field: str, cells: Cells) -> bool:
+def _fits(field: str, path: str, cells: Cells) -> bool:
     """`"reasoning": true` is no trace, and `"response": {...}` no reply."""
     first = next((cell for cell in as_list(cells[:50]) if cell is not None), None)
+    if plain(path) == "runid":  # tracing tools give each call its own
+        return len(set(map(str, sample := as_list(cells[:500])))) <= len(sample) / 2
     if field == "trace":
         return first is None or isinstance(first, str | list)
     return field == "error" or not isinstance(first, dict)
@@ -79,14 +90,16 @@ def _agreed(field: str, rivals: list[tuple[str, Cells]], place: str) -> tuple[st
                 f"{place}: columns {name!r} and {other!r} could both be the {field}, and they disagree. "
                 f"Choose with --map {field}={name} or --map {field}={other}."
             )
-        cells = [b if a is None else a for a, b in zip(as_list(cells), as_list(others), strict=True)]
+        cells = either(cells, others)
     return name, cells
 
 
-def check_asked(missing: dict[str, str], names: Collection[str], place: str) -> None:
+def check_asked(
+    missing: dict[str, str], names: Collection[str], place: str, fault: type[InputError] = InputError
+) -> None:
     for field, path in missing.items():
         option = {"group": "--by", "workload": "--workload"}.get(field, f"--map {field}")
-        raise InputError(
+        raise fault(
             f"{place}: there is no column {path!r}, which {option} names.{nearest(path, list(names))} "
             f"The columns are: {listing(names, 40)}."
         )
@@ -107,6 +120,12 @@ def check_enough(found: Found, rows: Rows, options: ReadOptions, place: str) -> 
             )
         if {"answer_tokens", "reasoning_tokens"} <= set(found) or _has_replies(found, rows, options):
             return
+        check_asked(
+            {field: path for field, path in options.mapping.items() if field not in found},
+            names_of(rows),
+            place,
+            NotALog,
+        )
         raise NotALog(
             f"{place}: not a known log, and no column of token counts or replies. {seen} "
             "Name one with --map tokens=COLUMN or --map answer=COLUMN."

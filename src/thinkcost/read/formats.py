@@ -38,11 +38,7 @@ def _harness_pieces(harness: Format, log: Log, options: ReadOptions) -> Iterator
         piece, _ = response_piece(responses, lines, {"workload"}, log, options)
         if number == 0:
             missing = {field: path for field, path in options.asked.items() if field not in piece.sources}
-            check_asked(
-                {field: path for field, path in missing.items() if path not in piece.cells},
-                ["task", *responses[0].record],
-                log.name,
-            )
+            check_asked(missing, ["task", *responses[0].record], log.name)
             log.note(f"Read as {harness.name}.")
         yield piece
 

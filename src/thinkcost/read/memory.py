@@ -12,7 +12,7 @@ from thinkcost.read.containers.frames import frame_chunks
 from thinkcost.read.containers.limits import CHUNK_BYTES
 from thinkcost.read.log import Chunk, Record
 
-_FIRST_ROWS, _PANDAS_ROWS = 1000, 4000
+_PANDAS_ROWS = 4000
 _SCALARS = {str, int, float, bool, type(None)}
 
 
@@ -21,12 +21,17 @@ def memory_chunks(source: Any) -> Iterator[Chunk]:
         source = source.collect()
     if isinstance(source, pl.DataFrame):
         return frame_chunks(source)
-    return _record_chunks(_pandas_records(source) if hasattr(source, "iloc") else source)
+    if isinstance(source, Mapping) or hasattr(source, "model_dump"):
+        source = [source]
+    if not isinstance(source, Iterable):
+        raise InputError(f"a {type(source).__name__} is not a source. Pass paths, a list of dicts or a frame.")
+    return _record_chunks(_pandas_records(source) if hasattr(source, "columns") else source)
 
 
 def _pandas_records(frame: Any) -> Iterator[Record]:
     # By way of lists, since polars needs pyarrow for most pandas columns and refuses mixed ones.
-    frame = frame.reset_index() if any(frame.index.names) else frame
+    levels = [name for name in frame.index.names if name and name not in frame.columns]
+    frame = frame.reset_index(levels) if levels else frame
     names = [str(name) for name in frame.columns]
     for start in range(0, len(frame), _PANDAS_ROWS):
         part = frame.iloc[start : start + _PANDAS_ROWS]
@@ -35,12 +40,12 @@ def _pandas_records(frame: Any) -> Iterator[Record]:
 
 
 def _record_chunks(source: Iterable[Any]) -> Iterator[Chunk]:
-    rows, start, step = iter(source), 0, _FIRST_ROWS
-    while part := list(islice(rows, step)):
+    rows, start = iter(source), 0
+    while part := list(islice(rows, 20)):
+        row_bytes = sum(200 + len(repr(row)) for row in part) // len(part)
+        part += islice(rows, CHUNK_BYTES // row_bytes)
         yield _chunk(part, start)
         start += len(part)
-        sample = part[:: 1 + len(part) // 20]
-        step = 1 + CHUNK_BYTES * len(sample) // sum(200 + len(repr(row)) for row in sample)
 
 
 def _chunk(rows: list[Any], start: int) -> Chunk:

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 # Names in one string are equals: if a table has two and they disagree, the user is asked.
 # A later string is used only when the table has no name from an earlier one.
 ALIASES: dict[str, tuple[str, ...]] = {
-    "run": ("run run_name", "experiment experiment_name variant"),
+    "run": ("run run_name", "experiment experiment_name", "variant prompt_variant prompt_version", "run_id"),
     "model": ("model", "model_name", "model_id llm", "checkpoint"),
     "item": (
         "item item_id",
@@ -28,24 +28,28 @@ ALIASES: dict[str, tuple[str, ...]] = {
         "messages",
         "request.messages",
     ),
-    "trace": ("trace", "reasoning reasoning_content reasoning_trace reasoning_text thinking thought thoughts", "cot"),
+    "trace": (
+        "trace traces",
+        "reasoning reasoning_content reasoning_trace reasoning_text thinking thought thoughts",
+        "cot",
+    ),
     "answer": (
         "response responses completion completions generation generations reply generated_text model_output "
         "model_response response_text output_text",
         "output outputs",
-        "answer",
-        "model_answer",
-        "final_answer",
-        "prediction predicted_answer pred",
-        "text",
+        "answer model_answer final_answer prediction predicted_answer pred text",
     ),
     "gold": (
         "gold gold_answer ground_truth gt expected_answer correct_answer reference_answer",
         "target expected expected_output reference",
     ),
-    "correct": ("correct is_correct", "correctness passed pass exact_match acc accuracy", "score success_rate reward"),
+    "correct": (
+        "correct is_correct",
+        "correctness passed pass exact_match acc accuracy",
+        "score scores success_rate reward rewards",
+    ),
     "tokens": (
-        "tokens token_count output_tokens completion_tokens generated_tokens num_tokens n_tokens "
+        "tokens token_count token_counts output_tokens completion_tokens generated_tokens num_tokens n_tokens "
         "num_generated_tokens num_output_tokens num_completion_tokens tokens_output tokens_completion "
         "tokens_generated response_tokens tokens_out output_token_count completion_token_count gen_tokens "
         "usage.completion_tokens usage.output_tokens",
@@ -61,7 +65,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
     ),
     "answer_tokens": ("answer_tokens",),
     "total_tokens": ("total_tokens tokens_total usage.total_tokens",),
-    "finish_reason": ("finish_reason", "stop_reason done_reason finish"),
+    "finish_reason": ("finish_reason finish_reasons", "stop_reason done_reason finish"),
     "completed": ("completed is_completed", "complete finished is_finished"),
     "truncated": ("truncated is_truncated was_truncated",),
     "error": ("error", "error_message exception"),
@@ -76,6 +80,8 @@ ALIASES: dict[str, tuple[str, ...]] = {
     "workload": ("workload",),
     "cost": ("cost cost_usd total_cost usage.cost",),
 }
+LOOSE_IDS = {"id", "idx", "sampleid"}  # may number rows or samples rather than problems
+LOOSE_REPLIES = {name.replace("_", "") for name in ALIASES["answer"][-1].split()}  # may be the gold, or an extract
 
 
 @lru_cache(maxsize=4096)

@@ -17,7 +17,11 @@ class ReadOptions:
     tasks: bool = False  # the rows are problems to send, not responses
 
     def __post_init__(self) -> None:
-        for name in self.mapping:
+        if not all(isinstance(path, str) for path in self.asked.values()):
+            raise InputError("`by`, `workload` and each value of `map` name one column, as a string.")
+        for name, path in self.mapping.items():
+            if name not in ALIASES and path in ALIASES:
+                raise InputError(f"--map takes the field first: --map {path}={name}.")
             if name not in ALIASES:
                 raise InputError(
                     f"--map: there is no field {name!r}.{nearest(name, list(ALIASES))} "

@@ -1,7 +1,7 @@
 """Which files a source names."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,13 +22,31 @@ class File(NamedTuple):
         return self.named or self.path.suffix.lower() not in _NEVER_LOGS
 
 
-def paths_of(source: Any) -> list[Path] | None:
-    """None for a source that is in memory."""
-    if isinstance(source, str | os.PathLike):
-        return [Path(source).expanduser()]
-    if isinstance(source, list | tuple) and source and all(isinstance(each, str | os.PathLike) for each in source):
-        return [Path(each).expanduser() for each in source]
-    return None
+def inputs_in(source: Any) -> list[Path | tuple[str, Any]]:
+    """The paths in a source, and what it holds in memory, with a name for each."""
+    if isinstance(source, Mapping) and source and all(map(_is_frame, source.values())):
+        return [(str(name), frame) for name, frame in source.items()]
+    several = isinstance(source, list | tuple) and source and all(map(_is_input, source))
+    return [
+        Path(each).expanduser() if _is_path(each) else (f"data {place}" if several else "data", each)
+        for place, each in enumerate(source if several else [source], 1)
+    ]
+
+
+def paths_in(source: Any) -> list[Path]:
+    return [each for each in inputs_in(source) if isinstance(each, Path)]
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _is_frame(source: Any) -> bool:
+    return hasattr(type(source), "columns")
+
+
+def _is_input(source: Any) -> bool:
+    return _is_path(source) or _is_frame(source) or isinstance(source, list)
 
 
 def files_in(paths: Sequence[Path]) -> list[File]:

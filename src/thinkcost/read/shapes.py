@@ -20,7 +20,8 @@ def unnested(chunk: Chunk, place: str) -> Chunk:
     if is_document and (rows := _from_columns(first) or _from_keys(first)):
         return unnested(Chunk(rows, range(1, len(rows) + 1)), place)
     keys = [key for key, value in first.items() if _holds_responses(value)]
-    if not keys or parse_body(first) is not None or _has_count(first) and len(chunk.rows) > 1:
+    keys = [key for key in keys if len(chunk.rows) == 1 or not _has_count(first) or _are_samples(first[key])]
+    if not keys or parse_body(first) is not None:
         return chunk
     if len(keys) > 1:
         raise InputError(f"{place}: {keys[0]!r} and {keys[1]!r} could both hold the responses. Save each apart.")
@@ -30,9 +31,24 @@ def unnested(chunk: Chunk, place: str) -> Chunk:
         children = parent.get(keys[0]) or [{}]
         if not isinstance(children, list) or not all(isinstance(child, dict) for child in children):
             raise InputError(f"{place}, row {line}: {keys[0]!r} is not a list of objects. Repair that row.")
-        rows += [shared | child for child in children]
+        # A sample's own number is not the item's.
+        ids = {key: value for key, value in shared.items() if plain(key) in names_for("item") and len(chunk.rows) > 1}
+        for index, child in enumerate(children):
+            wrapped = {"response": child} if len(chunk.rows) > 1 and parse_body(child) else child
+            rows.append(shared | share_of(parent, index, len(children)) | wrapped | ids)
         lines += [line] * len(children)
     return unnested(Chunk(rows, lines if len(chunk.rows) > 1 else range(1, len(rows) + 1)), place)
+
+
+def share_of(row: Record, index: int, responses: int) -> Record:
+    """One response's entry from each list of grades or counts that a row keeps beside its responses."""
+    lists = ((key, value) for key, value in row.items() if _is_list(value) and len(value) == responses)
+    return {key: value[index] for key, value in lists if plain(key) in _TOTALS}
+
+
+def _are_samples(children: list[Record]) -> bool:
+    """Beside a row's own count, they are responses if each has a count and a grade; else steps of one."""
+    return _has_count(children[0]) and any(plain(key) in names_for("correct") for key in children[0])
 
 
 def _has_count(record: Record) -> bool:
@@ -82,6 +98,8 @@ def _from_keys(document: Record) -> list[Record]:
 def exploded(cells: dict[str, Cells]) -> dict[str, Cells]:
     """Parallel lists in a row, one entry for each response, as rows of their own."""
     leads = [name for name in ("answer", "trace", "correct", "tokens") if name in cells and _has_lists(cells[name])]
+    if leads == ["tokens"] and {"answer", "trace", "correct", "finish_reason"} & set(cells):  # one response's token ids
+        return cells | {"tokens": [len(cell) if _is_list(cell) else cell for cell in as_list(cells["tokens"])]}
     if not leads:
         return cells
     lists = {name: as_list(column) for name, column in cells.items()}

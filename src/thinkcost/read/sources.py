@@ -1,13 +1,13 @@
 """From any source to batches of responses."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from thinkcost.errors import InputError, NotALog
+from thinkcost.errors import NotALog
 from thinkcost.read.batches import Piece, joined, to_batch
 from thinkcost.read.containers.limits import CHUNK_BYTES
 from thinkcost.read.containers.streams import blocks_of, stream_of
@@ -16,7 +16,7 @@ from thinkcost.read.formats import pieces
 from thinkcost.read.log import Log, Note
 from thinkcost.read.memory import memory_chunks
 from thinkcost.read.options import ReadOptions
-from thinkcost.read.paths import STDIN, File, files_in, paths_of
+from thinkcost.read.paths import STDIN, File, files_in, inputs_in
 from thinkcost.read.stored import check_own_formats, stored_batches
 from thinkcost.schema import TABLE_MARK
 from thinkcost.wording import count, listing
@@ -26,14 +26,11 @@ Advance = Callable[[int], None]  # told of bytes read
 
 def read(source: Any, options: ReadOptions, note: Note, advance: Advance | None = None) -> Iterator[pl.DataFrame]:
     """Batches in the order of the source. Those of a stored table are measured already."""
-    paths = paths_of(source)
-    if paths is not None:
-        return _read_files(files_in(paths), options, note, advance)
-    if isinstance(source, Mapping) or hasattr(source, "model_dump"):
-        source = [source]
-    if not hasattr(source, "__iter__") and not isinstance(source, pl.LazyFrame):
-        raise InputError(f"a {type(source).__name__} is not a source. Pass paths, a list of dicts or a frame.")
-    return batches(log_parts(Log("data", None, memory_chunks(source), note), options), options)
+    inputs = inputs_in(source)
+    if paths := [each for each in inputs if isinstance(each, Path)]:
+        yield from _read_files(files_in(paths), options, note, advance)
+    for name, rows in (each for each in inputs if isinstance(each, tuple)):
+        yield from batches(log_parts(Log(name, None, memory_chunks(rows), note), options), options)
 
 
 def log_parts(log: Log, options: ReadOptions) -> Iterator[Piece | pl.DataFrame]:

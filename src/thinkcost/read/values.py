@@ -17,6 +17,7 @@ _WORDS = dict.fromkeys(
 _ONLY_COMMA_DECIMAL = r"^[+-]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|[\d.]+\.\d{3},\d+|\d+(\.\d{3}){2,}|\d,\d+e.*)$"
 _ONLY_POINT_DECIMAL = r"^[+-]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|[\d,]+,\d{3}\.\d+|\d+(,\d{3}){2,})$"
 _EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_SERVER_ERROR = r"^1$|\bapi|rate.?limit|connection|overload|quota|http|gateway|server|(code|status)\W{0,3}[45]\d\d"
 MOST_TOKENS = 10**10
 
 
@@ -85,6 +86,7 @@ def fractional_count(cells: pl.Series) -> pl.Series:
 def cap(cells: pl.Series) -> pl.Series:
     """Servers write "no cap" as 0, -1 or infinity."""
     if cells.dtype.is_numeric():
+        cells = cells.cast(pl.Float64)
         return count(cells.clone().set((cells <= 0) | (cells > MOST_TOKENS), None))
     return count(text(cells).replace(["0", "-1", "-1.0", "inf"], None))
 
@@ -113,11 +115,10 @@ def flag(cells: pl.Series) -> pl.Series:
     return numbers == 1
 
 
-def present(cells: pl.Series) -> pl.Series:
-    """Whether a cell says something: true, or any text."""
-    if cells.dtype == pl.String:
-        return ~_tidy(cells).replace(_WORDS).fill_null("0").is_in(["0", "{}", "[]"])
-    return cells.fill_null(0) != 0
+def error_kind(cells: pl.Series) -> pl.Series:
+    """`server` for a request's failure, `other` for any other error, and null for none."""
+    said = _tidy(text(cells)).replace(_WORDS).replace(["0", "{}", "[]"], None)
+    return said.str.contains(_SERVER_ERROR).replace_strict({True: "server", False: "other"}, return_dtype=pl.String)
 
 
 def _tidy(cells: pl.Series) -> pl.Series:

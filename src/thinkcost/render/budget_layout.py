@@ -14,7 +14,7 @@ def budget_blocks(budget: BudgetData) -> list[Block]:
     return [*blocks, Notes(budget.notes)]
 
 
-def curve(run: RunBudget) -> list[Table]:
+def curve(run: RunBudget, bars: bool = True) -> list[Table]:
     graded = any(point.accuracy for point in run.caps)
 
     def cap(point: AtCap) -> Cell:
@@ -29,7 +29,7 @@ def curve(run: RunBudget) -> list[Table]:
     completion = Column("completion", lambda point: estimate(point.completion, "%"))
     columns = [
         Column("cap", cap),
-        Column("", bar, is_text=True),
+        Column("", bar, is_text=True) if bars else Column("kind", lambda point: Cell(point.kind), is_text=True),
         Column("accuracy", lambda point: estimate(point.accuracy, "%")),
         completion.bare() if graded else completion,
         Column("mean tokens", lambda point: estimate(point.mean_tokens, "tokens", guessed=run.tokens_estimated)).bare(),

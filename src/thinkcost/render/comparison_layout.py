@@ -124,7 +124,7 @@ def steps(change: RunComparison) -> list[Step]:
 def waterfall(change: RunComparison) -> list[Table]:
     laid = steps(change)
     ends = [0.0, *(step.end for step in laid)]
-    left, span = min(ends), max(ends) - min(ends) or 1
+    left, span = min(ends), max(max(ends) - min(ends), 0.3)  # so that a small change looks small
 
     def bar(step: Step) -> Bar:
         kind = "gain" if step.end >= step.start else "loss"
