@@ -44,7 +44,7 @@ def long_line(path):
 
 
 def long_cell(path):
-    path.write_bytes(b"tokens,trace\n1," + b"x" * 130 * MB + b"\n")
+    path.write_bytes(b"tokens,trace\n1," + b"x" * 131 * MB + b"\n")
 
 
 def deep(path):

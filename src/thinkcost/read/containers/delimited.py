@@ -9,7 +9,7 @@ from typing import IO, Any
 import polars as pl
 
 from thinkcost.errors import InputError, NotALog
-from thinkcost.read.containers.limits import CHUNK_BYTES, RECORD_BYTES, too_large
+from thinkcost.read.containers.limits import CHUNK_BYTES, MB, RECORD_BYTES, too_large
 from thinkcost.read.log import Chunk, Note
 from thinkcost.read.names import known_names
 from thinkcost.wording import listing
@@ -36,7 +36,7 @@ def text_chunks(stream: IO[bytes], name: str, note: Note) -> Iterator[Chunk]:
             if len(row) != len(header) or not row[0]:
                 if not "".join(row).strip():
                     continue
-                if len(row) < named and lines.unfinished:
+                if len(row) < named and lines.unfinished and next(reader, None) is None:
                     note(f"{name}, row {number}: the last line is unfinished and was left out.")
                     break
                 if len(row) < named or any(row[len(header) :]):
@@ -80,24 +80,23 @@ def sheet_chunks(data: bytes, name: str, note: Note) -> Iterator[Chunk]:
 
 
 class _Lines:
-    """A stream's lines, counting characters."""
+    """A stream's lines, counting bytes. They come by the block, since a trace has thousands."""
 
     def __init__(self, stream: IO[bytes], name: str) -> None:
         self.size = 0
         self.unfinished = False
-        self._lines = self._read(io.TextIOWrapper(stream, "utf-8", "replace", newline=""), name)
+        self._lines = chain.from_iterable(self._blocks(stream, name))
 
     def __iter__(self) -> Iterator[str]:
         return self._lines
 
-    def _read(self, text: IO[str], name: str) -> Iterator[str]:
-        while line := text.readline(RECORD_BYTES):
-            self.size += len(line)
-            if line[-1] not in "\r\n":
-                if len(line) == RECORD_BYTES:
-                    raise too_large(name, "one line", RECORD_BYTES)
-                self.unfinished = True
-            yield line
+    def _blocks(self, stream: IO[bytes], name: str) -> Iterator[Iterator[str]]:
+        while block := stream.read(MB):
+            if len(rest := stream.readline(RECORD_BYTES)) == RECORD_BYTES:
+                raise too_large(name, "one line", RECORD_BYTES)
+            self.size += len(block := block + rest)
+            self.unfinished = not block.endswith((b"\r", b"\n"))
+            yield io.StringIO(block.decode(errors="replace"), newline="")
 
 
 def _split(line: str, separator: str) -> list[str]:
