@@ -30,6 +30,7 @@ def make(code, *paths):
     subprocess.run(
         [sys.executable, "-c", f"{setup}; import sys; paths = [*map(Path, sys.argv[1:])]; {code}", *paths], check=True
     )
+    os.sync()  # or the disk's work would be timed too
 
 
 def row(*cells):

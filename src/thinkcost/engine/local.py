@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from thinkcost.engine import excerpts
@@ -54,6 +55,7 @@ def measured(batches: Iterator[pl.DataFrame], options: MeasureOptions) -> Iterat
     def step(batch: pl.DataFrame) -> pl.DataFrame:
         return batch if TABLE_MARK in batch.columns else measure(batch, options)
 
+    pl.Series(np.zeros(0))  # polars binds numpy on first use, which fails if two threads do it at once
     pool = ThreadPoolExecutor(_WORKERS)
     running: deque[Future[pl.DataFrame]] = deque()
     try:
