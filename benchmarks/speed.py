@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from pathlib import Path
@@ -122,6 +123,8 @@ def growth(folder):
 
 
 if __name__ == "__main__":
+    for folder in ("src", sysconfig.get_path("purelib")):  # as pip does when it installs
+        subprocess.run([sys.executable, "-m", "compileall", "-qq", folder], stderr=subprocess.DEVNULL)
     for name in sys.argv[1:] or ("headline", "limits", "growth"):
         with tempfile.TemporaryDirectory() as scratch:
             {"headline": headline, "limits": limits, "growth": growth}[name](Path(scratch))

@@ -5,6 +5,7 @@ import json
 import random
 import subprocess
 import sys
+import zipfile
 
 import pandas as pd
 import polars as pl
@@ -190,3 +191,16 @@ def test_damaged_files_give_a_result_or_a_message(tmp_path):
         except thinkcost.InputError as error:
             ends.add(str(turn) in str(error) or "no responses" in str(error))
     assert ends == {pl.DataFrame, True}
+
+
+def test_inspect_samples_that_are_split_over_members(data, tmp_path):
+    [log] = (data / "harness/inspect/gemini-self-critique").iterdir()
+    with zipfile.ZipFile(log) as whole, zipfile.ZipFile(tmp_path / "split.eval", "w") as split:
+        split.writestr("header.json", whole.read("header.json"))
+        for name in (name for name in whole.namelist() if name.startswith("samples/")):
+            sample, folder = json.loads(whole.read(name)), name.removesuffix(".json")
+            for start, event in enumerate(sample.pop("events")):
+                split.writestr(f"{folder}/events/{start}.json", json.dumps([event]))
+            split.writestr(f"{folder}/sample.json", json.dumps(sample))
+    table = thinkcost.load(tmp_path / "split.eval")
+    assert (table.height, table["tokens"].sum()) == (10, 44_144 + 225_821)

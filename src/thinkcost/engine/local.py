@@ -18,7 +18,7 @@ from thinkcost.read.paths import paths_in
 from thinkcost.read.sources import read
 from thinkcost.schema import TABLE_MARK, TEXTS
 
-_WORKERS = min(os.cpu_count() or 1, 4)  # more would only wait for the reader
+_WORKERS = min((os.cpu_count() or 1) + 1, 4)  # one fills the waits for the GIL; more would wait for the reader
 
 
 def measure_source(
@@ -61,7 +61,7 @@ def measured(batches: Iterator[pl.DataFrame], options: MeasureOptions) -> Iterat
     try:
         for batch in batches:
             running.append(pool.submit(step, batch))
-            if len(running) > _WORKERS + 1:
+            if len(running) > _WORKERS:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -114,8 +114,9 @@ def _with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
     measures = measure_traces(traces, batch["prompt"])
     if replies.null_count() < len(replies):
         measures = _or_in_reply(measures, measure_traces(replies, replies.clear(len(replies))), traces)
-    looping = pl.when("looping").then(pl.col("trace", "answer")).str.len_chars()
-    characters = pl.sum_horizontal(looping)
+    characters = pl.sum_horizontal(
+        pl.when("looping").then(pl.col("trace", "answer")).otherwise(pl.lit("")).str.len_chars()
+    )
     return (
         batch.hstack(measures)
         .with_columns(
