@@ -37,7 +37,7 @@ def measure_source(
         for batch in measured(batches, measuring):
             if keep and TABLE_MARK not in batch.columns:
                 texts.append(excerpts.candidates(batch, position))
-                texts = [keep(pl.concat(texts))] if len(texts) > 4 else texts
+                texts = [keep(pl.concat(texts))] if len(texts) > 2 else texts
             small.append(without_texts(batch))
             position += batch.height
             progress.show(f"{position:,} responses")

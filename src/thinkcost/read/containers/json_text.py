@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, Any
 
 import msgspec
@@ -43,21 +44,34 @@ def json_chunks(stream: io.BufferedReader, name: str, note: Note) -> Iterator[Ch
 
 
 def line_chunks(stream: IO[bytes], name: str, note: Note, first_line: int) -> Iterator[Chunk]:
-    return (_decode_lines(lines, start, name, note) for start, lines in _blocks(stream, name, first_line))
-
-
-def _blocks(stream: IO[bytes], name: str, start: int) -> Iterator[tuple[int, list[bytes]]]:
-    lines: list[bytes] = []
+    rows: list[Any] = []
+    numbers: list[int] = []
     size = 0
-    while line := stream.readline(RECORD_BYTES):
-        lines.append(line)
-        size += len(line)
-        if len(line) == RECORD_BYTES:
-            raise too_large(f"{name}, row {start + len(lines) - 1}", "one line", RECORD_BYTES)
-        if size >= CHUNK_BYTES:
-            yield start, lines
-            start, lines, size = start + len(lines), [], 0
-    yield start, lines
+    for number, line in enumerate(iter(partial(stream.readline, RECORD_BYTES), b""), first_line):
+        try:
+            rows.append(_decode(line))
+        except (ValueError, RecursionError):
+            if (row := _odd_line(line, name, number, note)) is None:
+                continue
+            rows += row
+        numbers.append(number)
+        if (size := size + len(line)) >= CHUNK_BYTES:
+            yield _objects(rows, numbers, name)
+            rows, numbers, size = [], [], 0
+    yield _objects(rows, numbers, name)
+
+
+def _odd_line(line: bytes, name: str, number: int, note: Note) -> list[Any] | None:
+    """Its one value; or None for a blank line, and for the last of a log that is still being written."""
+    if len(line) == RECORD_BYTES:
+        raise too_large(f"{name}, row {number}", "one line", RECORD_BYTES)
+    try:
+        return None if line.isspace() else [decode(line.rstrip(), name, number)]
+    except InputError:
+        if number == 1 or line.endswith(b"\n") or not line.lstrip().startswith(b"{"):
+            raise
+    note(f"{name}, row {number}: the last line is unfinished and was left out.")
+    return None
 
 
 def _is_lines(head: bytes) -> bool:
@@ -65,22 +79,6 @@ def _is_lines(head: bytes) -> bool:
     end = head.find(b"\n")
     whole = end < 0 or head[:end].rstrip().endswith(b"}")
     return head.startswith(b"{") and (whole or head[end : end + 100].lstrip(b"\r\n").startswith(b"{"))
-
-
-def _decode_lines(lines: list[bytes], start: int, name: str, note: Note) -> Chunk:
-    rows, numbers = [], []
-    for number, line in enumerate(lines, start):
-        if line.isspace():
-            continue
-        try:
-            rows.append(decode(line, name, number) if line[-1] != 10 else _decode(line))
-        except (ValueError, RecursionError):
-            if number > 1 and not line.endswith(b"\n") and line.lstrip().startswith(b"{"):
-                note(f"{name}, row {number}: the last line is unfinished and was left out.")
-                break
-            rows.append(decode(line.rstrip(), name, number))
-        numbers.append(number)
-    return _objects(rows, numbers, name)
 
 
 def _document(data: bytes, name: str) -> Iterator[Chunk]:
