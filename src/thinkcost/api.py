@@ -21,6 +21,7 @@ from thinkcost.engine.loading import Reading, inputs_of, load_source
 from thinkcost.errors import InputError
 from thinkcost.read.paths import inputs_in
 from thinkcost.results import Budget, Comparison, Report
+from thinkcost.schema import MOST_TOKENS
 
 
 def load(source: Any, **reading: Unpack[Reading]) -> pl.DataFrame:
@@ -120,6 +121,6 @@ def _measure(source: Any, reading: Reading, text: bool) -> Measured:
 
 
 def _cap(cap: Any) -> int:
-    if not hasattr(cap, "__index__") or not 0 < cap <= 10**10:
+    if not hasattr(cap, "__index__") or not 0 < cap <= MOST_TOKENS:
         raise InputError(f"a cap is a whole number of tokens above zero, not {cap!r}.")
     return operator.index(cap)

@@ -19,8 +19,8 @@ def _digits(value: float, decimals: int, sign: str = "") -> str:
     return f"{round(value, decimals) + 0.0:{sign},.{max(decimals, 0)}f}"
 
 
-def rounded(value: float, figures: int = 2, sign: str = "") -> str:
-    return _digits(value, min(figures - 1 - math.floor(math.log10(abs(value) or 1)), 8) if value else 0, sign)
+def rounded(value: float, figures: int = 2) -> str:
+    return _digits(value, min(figures - 1 - math.floor(math.log10(abs(value) or 1)), 8) if value else 0)
 
 
 def _decimals(estimate: Ranged, scale: float) -> int:

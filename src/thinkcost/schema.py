@@ -7,6 +7,7 @@ LOG_MARK, LOG_VERSION = "thinkcost_log", 1
 
 OUTCOMES = ("correct", "wrong", "no_answer", "refused", "ungraded", "cut", "error")
 TEXTS = ("prompt", "trace", "answer")
+MOST_TOKENS = 10**10
 
 _SHARED = {
     "run": pl.String,
@@ -61,6 +62,9 @@ TABLE = pl.Schema(
     | TRACE_MEASURES
     | {TABLE_MARK: pl.Int64}
 )
+
+# A cap and a loop apply to one call, while `tokens` may add up several.
+LAST_CALL = pl.coalesce("last_call_tokens", "tokens")
 
 SOURCE = "source:"  # the input that a row came from, which for a saved table is not its `file`
 

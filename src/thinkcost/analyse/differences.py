@@ -195,7 +195,7 @@ def _length_split(paired: Pair, change: Quantity, alpha: float) -> LengthSplit |
 
 def _trace_differences(paired: Pair, alpha: float) -> dict[str, Estimate | None] | None:
     old, new = (trace_means(run) | {"loop_share": loop_share(run)} for run in (paired.base, paired.other))
-    gaps = {name: interval(new[name] - old[name], -1, 1, alpha, skewed=False) for name in old}
+    gaps = {name: _rate_difference(new[name] - old[name], alpha) for name in old}
     return gaps if any(gaps.values()) else None
 
 

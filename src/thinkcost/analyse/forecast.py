@@ -89,8 +89,9 @@ def _recovered(run: Run, cap: int, hopeful: Mask, window: float) -> dict[str, tu
     rates = np.append(finishes * slowing, random.gamma(finishes + 0.5, size=_DRAWS) * drift) / exposure
     rooms = np.quantile(cap - run.tokens[hopeful], np.linspace(0.025, 0.975, 20))
     hazards = np.maximum(np.outer(rates, rooms), 1e-9)
-    finishing = (1 - np.exp(-hazards)).mean(axis=1)
-    used = ((1 - np.exp(-hazards)) / hazards) @ rooms / rooms.sum()
+    chances = 1 - np.exp(-hazards)
+    finishing = chances.mean(axis=1)
+    used = (chances / hazards) @ rooms / rooms.sum()
     odds = random.gamma(right + 0.5, size=_DRAWS) / random.gamma(wrong + 0.5, size=_DRAWS)
     odds *= np.exp(random.normal(0, _CORRECTNESS_DRIFT, _DRAWS))
     finished = random.binomial(waiting, finishing[1:])

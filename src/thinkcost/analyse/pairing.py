@@ -1,5 +1,6 @@
 """Which runs answer the same items, and which responses answer the same one."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +29,9 @@ def pair(base: Run, other: Run) -> Pair:
     if key is None:
         count = base.items.count + other.items.count
         left, right = Items(base.items.index, count), Items(other.items.index + base.items.count, count)
-        whole = (run.only(np.ones(run.rows.height, bool), items) for run, items in ((base, left), (other, right)))
-        return Pair(next(whole), next(whole), None, 0, base.items.count, other.items.count)
+        return Pair(
+            replace(base, items=left), replace(other, items=right), None, 0, base.items.count, other.items.count
+        )
     keys = [run.rows[key].hash().to_numpy() for run in (base, other)]
     joint = numbered(np.concatenate(keys))
     sides = np.split(joint.index, [len(keys[0])])

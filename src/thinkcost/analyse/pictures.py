@@ -7,7 +7,7 @@ import polars as pl
 
 from thinkcost.analyse.runs import Run
 
-_BINS, _POINTS = 28, 250
+_BINS = 28
 _outcome = pl.col("outcome")
 KIND = (
     pl.when(pl.col("looping"))
@@ -39,6 +39,6 @@ def length_bins(run: Run) -> list[dict[str, Any]]:
     ]
 
 
-def workload_points(run: Run, most: int = _POINTS) -> list[dict[str, Any]]:
+def workload_points(run: Run, most: int) -> list[dict[str, Any]]:
     rows = run.rows.select("workload", "tokens", kind=KIND).drop_nulls()
     return rows.sample(min(most, rows.height), seed=0).to_dicts()

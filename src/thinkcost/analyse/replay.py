@@ -8,6 +8,7 @@ import polars as pl
 
 from thinkcost.analyse.intervals import Mask
 from thinkcost.analyse.runs import Run
+from thinkcost.schema import LAST_CALL
 
 
 def replay(run: Run, cap: int) -> Run:
@@ -33,14 +34,14 @@ def cut_length(run: Run) -> int | None:
     cut = run.rows.filter(cut_by_cap(run))
     if cut.is_empty():
         return None
-    length, asked = pl.coalesce("last_call_tokens", "tokens"), pl.col("max_tokens")
+    length, asked = LAST_CALL, pl.col("max_tokens")
     as_asked = pl.col("tokens_estimated") | ((length - asked).abs() <= 0.01 * asked)
     return int(cut.select(pl.when(as_asked).then(asked).fill_null(length).quantile(0.5, "higher")).item())
 
 
 def cap_in_use(run: Run) -> int | None:
     """The cap that cut; or else, and where some responses had more room, the highest that is known to hold."""
-    lengths = run.rows.select(pl.coalesce("last_call_tokens", "tokens").filter(~pl.col("tokens_estimated")))
+    lengths = run.rows.select(LAST_CALL.filter(~pl.col("tokens_estimated")))
     longest, asked = lengths.max().item() or 0, run.rows.select(pl.max("max_tokens")).item()
     cut = cut_length(run)
     if cut and longest <= 1.05 * cut:

@@ -56,16 +56,21 @@ def reference(text: str) -> float | str:
     return text if text == "shortest" else float(text)
 
 
+def command_parser(commands: Any, name: str, summary: str, epilog: str) -> argparse.ArgumentParser:
+    return commands.add_parser(
+        name,
+        help=summary,
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog=epilog,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+
+
 def add_commands(commands: Any) -> None:
     add = {}
     for name, (summary, *examples) in _COMMANDS.items():
-        parser = commands.add_parser(
-            name,
-            help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
-            epilog="examples:\n" + "".join(f"  thinkcost {example}\n" for example in examples),
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-        )
+        epilog = "examples:\n" + "".join(f"  thinkcost {example}\n" for example in examples)
+        parser = command_parser(commands, name, summary, epilog)
         parser.set_defaults(handler=_handle, command=name)
         _reading_options(parser)
         if name != "show":

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from thinkcost.cli.analyses import pair
+from thinkcost.cli.analyses import command_parser, pair
 from thinkcost.errors import InputError
 from thinkcost.experiment import puzzles
 from thinkcost.experiment.settings import CONCURRENCY, RETRIES, TIMEOUT
@@ -31,13 +31,7 @@ def add_commands(subparsers: Any) -> None:
         ("puzzles", "make tasks whose workload is known", PUZZLE_EXAMPLES, _puzzle_options, _puzzles),
         ("run", "send tasks to an OpenAI-compatible server and log them", RUN_EXAMPLES, _run_options, _run),
     ):
-        parser = subparsers.add_parser(
-            name,
-            help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
-            epilog=examples,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-        )
+        parser = command_parser(subparsers, name, summary, examples)
         add_options(parser)
         parser.set_defaults(handler=handler)
 

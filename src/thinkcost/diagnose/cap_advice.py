@@ -11,6 +11,8 @@ from thinkcost.analyse.replay import cap_in_use, cut_by_cap, cut_length
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.bottlenecks import DEGENERATE, Bottlenecks
 
+LEAST_SAVING = 0.005  # a cap that saves less only bounds a runaway response
+
 
 class CapAdvice(NamedTuple):
     cap: int | None
@@ -38,7 +40,7 @@ def _about_lower(lower: LowerCap | None, run: Run, max_loss: float) -> str:
     if lower.cap == cap_in_use(run):
         return f"Keep the cap of {lower.cap:,}: this log shows no lower one to be safe."
     loss = f"{n.points(lower.loss)} of" if lower.loss else "no"
-    if lower.saving < 0.005:
+    if lower.saving < LEAST_SAVING:
         said = "This log shows no safe cap that saves tokens. "
         said += f"A cap of {lower.cap:,} would bound a runaway response, and loses {loss} {lower.of} here"
     else:

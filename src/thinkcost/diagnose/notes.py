@@ -11,6 +11,7 @@ from thinkcost.analyse.figures import Figures
 from thinkcost.analyse.replay import cut_length
 from thinkcost.analyse.runs import Run
 from thinkcost.analyse.workload import RELIABLE_POINTS, RELIABLE_R2
+from thinkcost.schema import LAST_CALL
 from thinkcost.wording import count, listing
 
 SMALL_SAMPLE = 30
@@ -60,9 +61,7 @@ def about_data(run: Run, figures: Figures) -> Iterator[str]:
         yield "The log gives no finish reasons, and nothing in it points to a cut."
     if hidden := how_many((pl.col("outcome") == "cut") & (pl.col("finish_reason").str.to_lowercase() == "stop")):
         yield f"{count(hidden, 'response')} with finish reason 'stop' ended at a cap with no answer: counted as cut."
-    if past := how_many(
-        ~pl.col("tokens_estimated") & (pl.coalesce("last_call_tokens", "tokens") > 1.05 * pl.col("max_tokens"))
-    ):
+    if past := how_many(~pl.col("tokens_estimated") & LAST_CALL.gt(1.05 * pl.col("max_tokens"))):
         yield f"{count(past, 'response')} ran past the cap asked for, so the server did not apply it."
     if (length := cut_length(run)) and figures.cap != length:
         yield f"Its caps differ: some responses were cut at {length:,}, and others ran on. Try --by max_tokens."

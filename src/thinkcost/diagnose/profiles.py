@@ -7,7 +7,7 @@ from thinkcost.analyse.figures import Figures
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose import failures
 from thinkcost.diagnose.bottlenecks import BALANCED, CORRECTNESS, DEGENERATE, TRUNCATION, VERBOSITY, bottlenecks
-from thinkcost.diagnose.cap_advice import cap_advice
+from thinkcost.diagnose.cap_advice import LEAST_SAVING, cap_advice
 from thinkcost.diagnose.finding import Finding, costliest
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.diagnose.verbosity import verbosity, was_assessed
@@ -51,9 +51,8 @@ def diagnose(run: Run, peers: list[Run], figures: dict[str, Figures], limits: Th
         evidence += f" The call is close on {listing(near)}: the interval straddles the threshold."
     if not was_assessed(own, peers):
         evidence += " Verbosity was not assessed: there is no reference, peer or reliable workload fit."
-    options = (
-        f"--max-tokens {advice.cap}" if advice.cap and not (advice.lower and advice.lower.saving < 0.005) else None
-    )
+    saves_nothing = advice.lower and advice.lower.saving < LEAST_SAVING
+    options = f"--max-tokens {advice.cap}" if advice.cap and not saves_nothing else None
     return Diagnosis(
         [Finding(BALANCED, evidence, advice.text, costliest(run, run.tokens >= 0), options, bool(near))], []
     )

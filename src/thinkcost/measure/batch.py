@@ -14,7 +14,7 @@ from thinkcost.measure.grades import with_grades
 from thinkcost.measure.grading import has_final_answer
 from thinkcost.measure.identity import prompt_id
 from thinkcost.measure.markers import split_reasoning
-from thinkcost.schema import EXTRA_CHARACTERS, TRACE_MEASURES
+from thinkcost.schema import EXTRA_CHARACTERS, LAST_CALL, TRACE_MEASURES
 
 _first_to_compile = threading.Lock()
 _SAMPLE = 2000  # characters that tell how dense in tokens a text is
@@ -71,7 +71,7 @@ def _with_counts(batch: pl.DataFrame, tokenizer: str | None) -> pl.DataFrame:
 def _with_ending(batch: pl.DataFrame) -> pl.DataFrame:
     """How the text ends: `unclosed`, `empty`, `final` (a whole answer), `brief`, `sentence` or `midway`."""
     tail = pl.col("answer").fill_null(pl.col("trace")).str.tail(_TAIL).str.strip_chars()
-    near_cap = pl.coalesce("last_call_tokens", "tokens") >= 0.99 * pl.col("max_tokens")
+    near_cap = LAST_CALL.ge(0.99 * pl.col("max_tokens"))
     in_doubt = batch.select(tail.filter(pl.col("finish").is_null() | near_cap).drop_nulls().unique()).to_series()
     finals = in_doubt.filter(pl.Series([has_final_answer(text) for text in in_doubt], dtype=pl.Boolean))
     unanswered = pl.col("answer").str.contains(r"\S").not_()

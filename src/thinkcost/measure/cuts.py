@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from thinkcost.schema import LAST_CALL
+
 _GREAT_LENGTH = 256  # tokens; below this, equal lengths and ragged endings are everyday
 _TINY_CAP = 16  # up to here, a whole answer can fill the cap
 
@@ -21,7 +23,7 @@ def with_cuts(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_evidence(table: pl.DataFrame) -> pl.DataFrame:
-    exact = pl.when(~pl.col("tokens_estimated")).then(pl.coalesce("last_call_tokens", "tokens"))
+    exact = pl.when(~pl.col("tokens_estimated")).then(LAST_CALL)
     right = pl.col("correct").fill_null(False)
     table = table.with_columns(
         length=exact,

@@ -4,7 +4,7 @@ import polars as pl
 
 from thinkcost.measure.cuts import with_cuts
 from thinkcost.measure.identity import name_runs, with_true_items
-from thinkcost.schema import EXTRA, TABLE, TABLE_MARK, TABLE_VERSION, TRACE_MEASURES
+from thinkcost.schema import EXTRA, LAST_CALL, TABLE, TABLE_MARK, TABLE_VERSION, TRACE_MEASURES
 
 
 def settle(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
@@ -45,15 +45,12 @@ def _with_loops(table: pl.DataFrame) -> pl.DataFrame:
     stopped = pl.col("finish").eq_missing("guard")
     table = table.with_columns(
         trace_kind=pl.when(summaries & full).then(pl.lit("hidden")).otherwise("trace_kind"),
-        looping=pl.col("looping") | stopped,
         loop_tokens=pl.when("looping")
-        .then((pl.col("loop_share") * pl.coalesce("last_call_tokens", tokens)).round())
+        .then((pl.col("loop_share") * LAST_CALL).round())
         .when(~stopped)
         .then(0 * tokens)
         .cast(pl.Int64),
-        guard_tokens=(tokens - (1 - pl.col("guard_share")) * pl.coalesce("last_call_tokens", tokens))
-        .round()
-        .cast(pl.Int64),
+        guard_tokens=(tokens - (1 - pl.col("guard_share")) * LAST_CALL).round().cast(pl.Int64),
     )
     return table.with_columns(pl.when(full).then(pl.col(*TRACE_MEASURES))).with_columns(
         looping=pl.when(stopped).then(True).otherwise("looping"),

@@ -39,9 +39,6 @@ class Piece:
     sources: dict[str, str]  # the column that each field came from
     size: int  # about, in bytes
 
-    def __len__(self) -> int:
-        return len(self.cells["row"])
-
 
 def joined(pieces: list[Piece]) -> Piece:
     """Pieces with the same fields as one, since a batch for each tiny file would be slow."""

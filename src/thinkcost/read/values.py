@@ -7,6 +7,7 @@ import polars as pl
 
 from thinkcost.read.cells import Cells
 from thinkcost.read.providers import prompt_text
+from thinkcost.schema import MOST_TOKENS
 
 _MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "-", "–", "—", "\\n", "unknown"]
 _WORDS = dict.fromkeys(
@@ -18,7 +19,6 @@ _ONLY_COMMA_DECIMAL = r"^[+-]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|[\d.]+\.\d{3}
 _ONLY_POINT_DECIMAL = r"^[+-]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|[\d,]+,\d{3}\.\d+|\d+(,\d{3}){2,})$"
 _EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _SERVER_ERROR = r"^1$|\bapi|rate.?limit|connection|overload|quota|http|gateway|server|(code|status)\W{0,3}[45]\d\d"
-MOST_TOKENS = 10**10
 
 
 class BadCell(Exception):
