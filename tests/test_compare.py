@@ -177,3 +177,9 @@ def test_a_baseline_file_is_set_apart_from_its_namesakes(tmp_path):
     for name, tokens in (("old", 10), ("new", 30)):
         write_lines(tmp_path / f"{name}.jsonl", [{"run": "eval", "item": n, "tokens": tokens} for n in range(5)])
     assert change(tmp_path, "old")["token_ratio"]["value"] == 3
+
+
+def test_a_frame_keeps_its_name_beside_a_baseline_file(tmp_path):
+    rows = [{"item": n, "tokens": 100 + n, "correct": True} for n in range(40)]
+    baseline = write_lines(tmp_path / "base.jsonl", rows)
+    assert change({"new": pl.DataFrame(rows)}, baseline)["name"] == "new"

@@ -146,3 +146,15 @@ def test_runs_with_little_in_them_give_nulls_in_every_format(name):
     }
     assert run[unknown[name]] is None
     assert (run["profile"] is None) == (name in ("no grades", "only errors"))
+
+
+def test_a_fixed_rule_with_a_threshold_of_zero_keeps_its_direction():
+    rows = exact_run("a", 100, 100, 50, lambda n: 300 + n)
+    assert report(rows, rules="fixed", thresholds={"completion": 0})["profile"] == "correctness-bound"
+    assert report(rows, rules="fixed", thresholds={"completion": 0, "correctness": 0})["profile"] == "balanced"
+
+
+def test_examples_of_copying_follow_the_threshold():
+    rows = [{"item": n, "prompt": prose(30, n), "trace": f"{prose(30, n)} {prose(60, 99 + n)}"} for n in range(20)]
+    [finding] = report(rows, thresholds={"prompt_copying": 0.2})["findings"]
+    assert finding["kind"] == "degenerate" and len(finding["examples"]) == 3

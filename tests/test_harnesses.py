@@ -372,6 +372,16 @@ def test_lighteval_samples_and_padding(tmp_path):
     ]
 
 
+def test_lighteval_samples_with_no_gold_have_no_accuracy(tmp_path):
+    def row(item, passed):
+        doc = {"id": item, "query": "Write a sort.", "choices": [""], "gold_index": 0}
+        return {"doc": doc, "model_response": {"text": ["one", "two"]}, "metric": {"codegen_pass@1:2": passed}}
+
+    rows = [row("a", 1.0), row("b", 0.5), row("c", 0.5)]
+    result = thinkcost.analyze(write(tmp_path / "details.parquet", rows)).to_dict()
+    assert result["runs"][0]["accuracy"] is None and result["runs"][0]["outcomes"]["ungraded"] == 6
+
+
 def test_lighteval_cells_that_were_printed(tmp_path):
     cells = {"predictions": ["4"], "gold": ["4"], "metrics": {"qem": 1}, "cont_tokens": [[7, 8]]}
     row = {"full_prompt": "2+2?"} | {name: str(cell) for name, cell in cells.items()}
@@ -459,10 +469,11 @@ def test_otlp_counts_a_call_once_however_many_spans_wrap_it(tmp_path):
         {"spanId": "b", "parentSpanId": "a", "attributes": used},
         {"spanId": "c", "parentSpanId": "b"},
     ]
-    notes = []
-    responses = read(write(tmp_path / "t.json", {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}), notes)
-    assert [(each.record["spanId"], each.tokens) for each in responses] == [("b", 9)]
-    assert "2 of 3 spans" in notes[0]
+    # The inner span ends first, and so may leave in an earlier export.
+    exports = [{"resourceSpans": [{"scopeSpans": [{"spans": some}]}]} for some in (spans[1:], spans[:1])]
+    result = thinkcost.analyze(write(tmp_path / "t.jsonl", exports)).to_dict()
+    assert [(run["responses"], run["total_tokens"]) for run in result["runs"]] == [(1, 9)]
+    assert all(any(words in note for note in result["notes"]) for words in ("1 of 3 spans", "Left out 1 span around"))
 
 
 # Damaged records

@@ -318,3 +318,27 @@ def test_objects_of_the_openai_sdk(data):
     table = thinkcost.load(completions + responses)
     assert (len(table), table["tokens"].sum(), table["reasoning_tokens"].sum()) == (44, 1736 + 7189, 624 + 5592)
     assert (table["outcome"] == "cut").sum() == 9 + 2
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        lambda own, parent: {"context": {"trace_id": "0x1", "span_id": own}, "parent_id": parent},
+        lambda own, parent: {"spanContext": {"traceId": "1", "spanId": own}, "parentSpanContext": {"spanId": parent}},
+        lambda own, parent: {"traceId": "1", "spanId": own, "parentSpanId": parent},
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_call_inside_another_span_counts_once(ids, order):
+    calls = [("outer", None, 30), ("first", "outer", 10), ("second", "outer", 20), ("alone", "agent", 7)]
+    spans = [ids(own, parent) | {"attributes": {"gen_ai.usage.output_tokens": used}} for own, parent, used in calls]
+    assert sorted(thinkcost.load(spans[::order])["tokens"]) == [7, 10, 20]
+
+
+def test_langfuse_counts_a_generation_inside_another_only_if_it_is_another_call():
+    calls = [("chain", None, 30), ("client", "chain", 30), ("caller", None, 5), ("tool", "caller", 8)]
+    rows = [
+        {"id": own, "parentObservationId": parent, "type": "GENERATION", "usageDetails": {"output": used}}
+        for own, parent, used in calls
+    ]
+    assert thinkcost.load(rows)["row", "tokens"].rows() == [(2, 30), (3, 5), (4, 8)]

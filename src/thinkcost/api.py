@@ -100,9 +100,8 @@ def compare(
     gate, limits = gate_from(max_accuracy_drop, max_token_increase), thresholds_from(thresholds)
     if not isinstance(baseline, str | int | os.PathLike):
         raise InputError('the baseline is a run\'s name. For two frames: compare({"old": a, "new": b}, "old").')
-    inputs = inputs_in(source)
     if (file := Path(str(baseline))).suffix and os.path.isfile(file):  # noqa: PTH113
-        source = [file, *(each if isinstance(each, Path) else each[1] for each in inputs)]
+        source = [file, *inputs_in(source)]
     measured = _measure(source, reading, text)
     baseline = measured.run_named(str(baseline))
     runs = study(measured.table, reading.get("workload") == "peers", ranked=False)

@@ -35,7 +35,11 @@ _SHARED = {
     "row": pl.Int64,
 }
 
-BATCH = pl.Schema(_SHARED | dict.fromkeys(TEXTS, pl.String) | {"reasoning_hidden": pl.Boolean, "loose_id": pl.Boolean})
+BATCH = pl.Schema(
+    _SHARED
+    | dict.fromkeys([*TEXTS, "span", "inside"], pl.String)
+    | dict.fromkeys(["reasoning_hidden", "loose_id"], pl.Boolean)
+)
 
 TRACE_MEASURES = {
     "grounding": pl.Float64,

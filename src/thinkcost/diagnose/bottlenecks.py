@@ -37,6 +37,9 @@ class Bottlenecks(NamedTuple):
     def applies(self, measure: str) -> bool:
         return any(test.applies and test.measure == measure for test in self.tests)
 
+    def threshold(self, measure: str) -> float:
+        return next(test.threshold for test in self.tests if test.measure == measure)
+
 
 def bottlenecks(run: Run, figures: Figures, limits: Thresholds) -> Bottlenecks:
     traces = figures.traces

@@ -22,7 +22,7 @@ def degenerate(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
             f"{n.ranged(traces.prompt_copying, '%')} of a trace's word 4-grams are copied from the prompt.",
             "Check the chat template, tell the model not to restate the problem, or try another model. "
             f"That could save up to {n.value(traces.prompt_copying, '%')} of the tokens.",
-            costliest(run, run.numbers("prompt_copying") > 0.5),
+            costliest(run, run.numbers("prompt_copying") > found.threshold("prompt copying")),
             '--system "Do not restate the problem."',
         )
     cuts, guard = figures.outcomes["cut"], guard_replay(run)

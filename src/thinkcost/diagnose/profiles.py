@@ -62,17 +62,18 @@ def diagnose_by_fixed_rules(run: Run, own: Figures, limits: Thresholds) -> Diagn
     """The widely copied recipe: the first match wins."""
     traces, fit = own.traces, own.workload
     rules = (
-        (TRUNCATION, "Completion", own.completion, -limits.completion, run.cut, "Raise the cap."),
-        (CORRECTNESS, "Conditional correctness", own.conditional_correctness, -limits.correctness,
+        (TRUNCATION, "Completion", own.completion, "under", limits.completion, run.cut, "Raise the cap."),
+        (CORRECTNESS, "Conditional correctness", own.conditional_correctness, "under", limits.correctness,
          ~run.cut & ~run.correct, "Try worked examples or a stronger model."),
-        (DEGENERATE, "Repetition", traces.repetition if traces else None, limits.repetition,
+        (DEGENERATE, "Repetition", traces.repetition if traces else None, "above", limits.repetition,
          run.numbers("repetition") > limits.repetition, "Try a repetition penalty or another prompt."),
-        (VERBOSITY, "Overhead", fit.overhead if fit else None, limits.overhead, run.correct, "Cut the boilerplate."),
-        (VERBOSITY, "Coupling", fit.coupling if fit else None, limits.coupling, run.correct, "Split large items."),
+        (VERBOSITY, "Overhead", fit.overhead if fit else None, "above", limits.overhead,
+         run.correct, "Cut the boilerplate."),
+        (VERBOSITY, "Coupling", fit.coupling if fit else None, "above", limits.coupling,
+         run.correct, "Split large items."),
     )  # fmt: skip
-    for kind, measure, estimate, signed, where, remedy in rules:
-        limit, side = abs(signed), "under" if signed < 0 else "above"
-        if estimate and (estimate.value < limit if signed < 0 else estimate.value > limit):
+    for kind, measure, estimate, side, limit, where, remedy in rules:
+        if estimate and (estimate.value < limit if side == "under" else estimate.value > limit):
             close = estimate.straddles(limit)
             evidence = f"{measure} is {n.ranged(estimate)}, {side} {limit:g}." + _CLOSE * close
             if kind == TRUNCATION and traces and traces.looping_cut:

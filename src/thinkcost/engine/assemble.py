@@ -57,6 +57,7 @@ def assemble(batches: list[pl.DataFrame], notes: list[str], named: Collection[Pa
     if saved and len(tables) > 1:
         table = separate_tables(table, pl.col(SOURCE).is_in(saved))
     if texts.height:
+        texts = texts.filter(pl.col("position").is_in(table[EXTRA].implode()))
         texts = texts.with_columns(position=table[EXTRA].search_sorted(texts["position"]).cast(pl.Int64))
     others = table.drop(*TABLE, EXTRA, SOURCE)
     extras = [_typed(column).rename(column.name.removeprefix(EXTRA)) for column in others if _is_short(column)]

@@ -5,10 +5,15 @@ import polars as pl
 from thinkcost.measure.cuts import with_cuts
 from thinkcost.measure.identity import name_runs, with_true_items
 from thinkcost.schema import EXTRA, LAST_CALL, TABLE, TABLE_MARK, TABLE_VERSION, TRACE_MEASURES
+from thinkcost.wording import count
 
 
 def settle(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    table, notes = name_runs(rows)
+    # A framework's span repeats the usage of the client's span inside it.
+    calls = rows.remove(pl.col("span").is_in(pl.col("inside").drop_nulls().implode()))
+    table, notes = name_runs(calls)
+    if wrappers := rows.height - calls.height:
+        notes.append(f"Left out {count(wrappers, 'span')} around another of the same model call.")
     table = with_true_items(table)
     table = _with_outcomes(with_cuts(_with_loops(_with_grades(_with_tokens(table)))))
     return table.with_columns(pl.lit(TABLE_VERSION, pl.Int64).alias(TABLE_MARK))[

@@ -15,7 +15,7 @@ from thinkcost.schema import BATCH, EXTRA, EXTRA_CHARACTERS, TEXTS, conform
 Parser = Callable[[pl.Series], pl.Series]
 
 PARSERS: dict[str, Parser] = {
-    **dict.fromkeys([*TEXTS, "file"], values.text),
+    **dict.fromkeys([*TEXTS, "file", "span", "inside"], values.text),
     **dict.fromkeys(["run", "group", "model", "task", "item", "gold", "finish_reason", "retry_of"], values.label),
     **dict.fromkeys(
         ["reasoning_tokens", "input_tokens", "answer_tokens", "total_tokens", "last_call_tokens"]

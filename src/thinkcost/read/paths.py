@@ -22,15 +22,24 @@ class File(NamedTuple):
         return self.named or self.path.suffix.lower() not in _NEVER_LOGS
 
 
-def inputs_in(source: Any) -> list[Path | tuple[str, Any]]:
-    """The paths in a source, and what it holds in memory, with a name for each."""
+class InMemory(NamedTuple):
+    name: str
+    rows: Any
+
+
+def inputs_in(source: Any) -> list[Path | InMemory]:
+    """The paths in a source, and what it holds in memory. The result is itself a source."""
     if isinstance(source, Mapping) and source and all(map(_is_frame, source.values())):
-        return [(str(name), frame) for name, frame in source.items()]
-    several = isinstance(source, list | tuple) and source and all(map(_is_input, source))
-    return [
-        Path(each).expanduser() if _is_path(each) else (f"data {place}" if several else "data", each)
-        for place, each in enumerate(source if several else [source], 1)
-    ]
+        return [InMemory(str(name), frame) for name, frame in source.items()]
+    if isinstance(source, list | tuple) and source and all(map(_is_input, source)):
+        return [_input(each, f"data {place}") for place, each in enumerate(source, 1)]
+    return [_input(source, "data")]
+
+
+def _input(source: Any, name: str) -> Path | InMemory:
+    if isinstance(source, InMemory):
+        return source
+    return Path(source).expanduser() if _is_path(source) else InMemory(name, source)
 
 
 def paths_in(source: Any) -> list[Path]:
@@ -46,7 +55,7 @@ def _is_frame(source: Any) -> bool:
 
 
 def _is_input(source: Any) -> bool:
-    return _is_path(source) or _is_frame(source) or isinstance(source, list)
+    return _is_path(source) or _is_frame(source) or isinstance(source, list | InMemory)
 
 
 def files_in(paths: Sequence[Path]) -> list[File]:

@@ -31,6 +31,8 @@ class Response(msgspec.Struct, gc=False):
     reasoning_hidden: bool = False  # encrypted, dropped or only summarised
     last_call_tokens: int | None = None  # set when `tokens` adds up several calls
     earlier_cuts: int | None = None  # calls before the last that were cut
+    span: str | None = None  # a tracer's id for this call
+    inside: str | None = None  # the span around it, which repeats its usage if it is a call too
 
 
 class Format(NamedTuple):

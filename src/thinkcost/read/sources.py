@@ -16,7 +16,7 @@ from thinkcost.read.formats import pieces
 from thinkcost.read.log import Log, Note
 from thinkcost.read.memory import memory_chunks
 from thinkcost.read.options import ReadOptions
-from thinkcost.read.paths import STDIN, File, files_in, inputs_in
+from thinkcost.read.paths import STDIN, File, InMemory, files_in, inputs_in
 from thinkcost.read.stored import check_own_formats, stored_batches
 from thinkcost.schema import TABLE_MARK
 from thinkcost.wording import count, listing
@@ -29,7 +29,7 @@ def read(source: Any, options: ReadOptions, note: Note, advance: Advance | None 
     inputs = inputs_in(source)
     if paths := [each for each in inputs if isinstance(each, Path)]:
         yield from _read_files(files_in(paths), options, note, advance)
-    for name, rows in (each for each in inputs if isinstance(each, tuple)):
+    for name, rows in (each for each in inputs if isinstance(each, InMemory)):
         yield from batches(log_parts(Log(name, None, memory_chunks(rows), note), options), options)
 
 

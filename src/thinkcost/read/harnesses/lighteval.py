@@ -89,7 +89,8 @@ def _read(log: Log) -> Iterator[Response]:
     model, run_cap, task_cap = _settings(path, named[2], named[1]) if path and named else (None, None, None)
     for record, row in _rows(log):
         texts = [text for text in row.texts if isinstance(text, str)]  # log-likelihoods are not text
-        grade = _grade(row.scores, len(texts), log)
+        right = gold(row.gold)
+        grade = _grade(row.scores, len(texts), bool(right), log)
         inputs = row.inputs[0] if isinstance(dig(row.inputs, 0), list) else row.inputs
         outputs = list(row.outputs) if texts and row.outputs is not None else ()
         for number, text in enumerate(texts or [None]):
@@ -101,7 +102,7 @@ def _read(log: Log) -> Iterator[Response]:
                 prompt=row.prompt,
                 trace=dig(row.traces, number),
                 answer=text,
-                gold=gold(row.gold),
+                gold=right,
                 correct=grade,
                 max_tokens=run_cap or row.cap or task_cap,
             )
@@ -109,16 +110,18 @@ def _read(log: Log) -> Iterator[Response]:
             yield counted(response, tokens or None, None, len(inputs) if isinstance(inputs, list) else None)
 
 
-def _grade(scores: Record, samples: int, log: Log) -> bool | float | None:
+def _grade(scores: Record, samples: int, has_gold: bool, log: Log) -> bool | float | None:
     scores = {name: value for name, value in scores.items() if value is not None}
     means = [name for name in scores if _MEAN_OF_SAMPLES.search(name)]
     metric = means[-1] if samples > 1 and means else main_metric(scores)
     if len(scores) > 1:
         log.note(f"Grades are lighteval's {metric!r}.")
     value = score(scores.get(metric or ""))
-    if samples <= 1 or (means and value in (0, 1)):
+    # With no gold for the mixed rows, grading the others would measure only the easiest and hardest items.
+    if samples <= 1 or (has_gold and means and value in (0, 1)):
         return value
-    log.note("lighteval scores a row's samples together. Where that leaves a sample open, it is graded here.")
+    fate = "Where that leaves a sample open, it is graded here" if has_gold else "With no gold answer, none has a grade"
+    log.note(f"lighteval scores a row's samples together. {fate}.")
     return None
 
 

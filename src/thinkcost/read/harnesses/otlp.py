@@ -10,21 +10,15 @@ from thinkcost.read.response import Format, Response
 def _read(log: Log) -> Iterator[Response]:
     total = kept = 0
     for export in log.records():
-        calls = []
         for resource in export.get("resourceSpans") or ():
             for scope in resource.get("scopeSpans") or ():
                 for span in scope.get("spans") or ():
                     total += 1
                     if responses := spans.parse(span):
-                        calls.append((span, responses))
-        # A framework's span repeats the usage of the client's span inside it.
-        parents = {(span.get("traceId"), span["parentSpanId"]) for span, _ in calls if span.get("parentSpanId")}
-        for span, responses in calls:
-            if (span.get("traceId"), span.get("spanId")) not in parents:
-                kept += 1
-                yield from responses
+                        kept += 1
+                        yield from responses
     if kept < total:
-        log.note(f"{log.name}: left out {total - kept} of {total} spans, which are no model call or wrap one.")
+        log.note(f"{log.name}: left out {total - kept} of {total} spans, which are no model call.")
 
 
 FORMATS = (Format("an OTLP export", lambda record: isinstance(record.get("resourceSpans"), list), _read),)

@@ -38,4 +38,8 @@ def parse(row: Record) -> list[Response] | None:
     prompt = sum([count or 0 for name, count in usage.items() if name.startswith("input")])
     # Langfuse's own total adds up every count, so it cannot show that one lies within another.
     tokens = generated(output, apart, prompt, usage.get("total"), apart=True)
+    # One generation can also start another, so only the same count shows the same call.
+    if tokens and (parent := first_of(row, ("parentObservationId", "parent_observation_id"))):
+        response.inside = f"{parent}/{tokens}"
+    response.span = f"{row.get('id')}/{tokens}"
     return [counted(response, tokens or None, reasoning, prompt)]

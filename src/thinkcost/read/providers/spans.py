@@ -49,6 +49,7 @@ def parse(span: Record) -> list[Response] | None:
     reasons = unquoted(first_of(values, _FINISH))
     reasons = reasons if isinstance(reasons, list) and reasons else [reasons]
     messages = unquoted(values.get("gen_ai.output.messages"))
+    own_id, parent_id = _ids(span)
     responses = []
     for number, reason in enumerate(reasons):
         response = Response(
@@ -57,6 +58,8 @@ def parse(span: Record) -> list[Response] | None:
             prompt=prompt_text(unquoted(first_of(values, _PROMPT))),
             finish_reason="error" if failed else finish_word(reason),
             max_tokens=values.get("gen_ai.request.max_tokens"),
+            span=own_id,
+            inside=parent_id,
         )
         own = dig(messages, number) if len(reasons) > 1 else messages or first_of(values, _TEXT)
         take_output(response, own)
@@ -65,6 +68,15 @@ def parse(span: Record) -> list[Response] | None:
     prompt, reasoning = first_of(values, _INPUT), first_of(values, _REASONING)
     tokens = generated(output, reasoning, prompt, first_of(values, _TOTAL))
     return shared(responses, tokens, reasoning, prompt, None)
+
+
+def _ids(span: Record) -> tuple[str | None, str | None]:
+    """The span's and its parent's, as OTLP and the SDKs for Python and JavaScript write them."""
+    context = first_of(span, ("spanContext", "context"))
+    own = context if isinstance(context, dict) else span
+    trace, identity = first_of(own, ("traceId", "trace_id")), first_of(own, ("spanId", "span_id"))
+    parent = first_of(span, ("parentSpanId", "parent_span_id", "parent_id")) or dig(span, "parentSpanContext", "spanId")
+    return f"{trace}/{identity}" if identity else None, f"{trace}/{parent}" if parent else None
 
 
 def _otlp_value(value: Record) -> Any:
