@@ -18,11 +18,16 @@ from thinkcost.measure.traces.compiling import inner
 
 MARGIN = 128
 BLOCK = 60  # Four bits short of an integer: room for a character that straddles two blocks.
+# A stretch fits the fastest cache. Its places are listed, hashed and looked up in turn, as plain loops run fastest.
+STRETCH = 32 * BLOCK
 _I8, _I32, _I64, _I128 = map(ir.IntType, (8, 32, 64, 128))
 _BYTES = ir.VectorType(_I8, 64)
 _FALSE = ir.IntType(1)(0)
 _GOLDEN = 0x9E3779B97F4A7C15
-_LEADING = np.array([0] * 8 + [(1 << 8 * size) - 1 for size in range(8)] + [-1] * 9)  # Keeps index - 8 bytes.
+_FOLDED = 32  # Bytes hashed at once.
+_LEADING = np.array([255] * _FOLDED + [0] * _FOLDED, np.uint8)
+# Each half has a byte that UTF-8 lacks, so that no text cancels it.
+_KEYS = [0xFF2D358DFFCCAA6C, 0xFF8BB84BFF93962E, 0xFF4B33A6FF2ED433, 0xFF4D5A2DFFA51DE1]
 
 
 def _instruction(emit: Callable) -> Any:
@@ -112,6 +117,22 @@ def mix(builder: Any, value: Any) -> Any:
     return builder.trunc(builder.xor(product, builder.lshr(product, _I128(64))), _I64)
 
 
+@_instruction
+def _fold(builder: Any, text: Any, at: Any, size: Any, leading: Any) -> Any:
+    """Up to 32 bytes as one integer: the sum of the products of their keyed halves, as in the NH hash."""
+    kind = ir.VectorType(_I64, len(_KEYS))
+    kept = builder.and_(_read(builder, text, at, kind), _read(builder, leading, builder.sub(_I64(_FOLDED), size), kind))
+    keyed = builder.xor(kept, kind(_KEYS))
+    products = builder.mul(builder.and_(keyed, kind(0xFFFFFFFF)), builder.lshr(keyed, kind(32)))
+    add_up = builder.module.declare_intrinsic("llvm.vector.reduce.add.v4i64", fnty=ir.FunctionType(_I64, [kind]))
+    return builder.add(builder.call(add_up, [products]), size)
+
+
+def new_scratch() -> np.ndarray:
+    """Room for three numbers about each place in a stretch."""
+    return np.zeros((3, STRETCH + 32), np.int64)
+
+
 def padded(*parts: bytes, separator: bytes = b"") -> np.ndarray:
     """The parts as one array, between margins."""
     return np.frombuffer(bytearray(separator).join([bytes(MARGIN), *parts, bytes(MARGIN)]), np.uint8)
@@ -134,14 +155,31 @@ def block_mask(at: int, end: int) -> int:
 
 
 @inner
+def append_places(places: Any, size: int, mask: int, at: int, usual: int) -> int:
+    """List a mask's places after the first `size`. `usual` are written at a time, so that the branch is predictable."""
+    total = size + count(mask)
+    while True:
+        for slot in range(usual):
+            places[uint64(size + slot)] = at + lowest(mask)
+            mask &= mask - 1
+        size += usual
+        if size >= total:
+            return total
+
+
+@inner
+def rough_digest(text: Any, begin: int, end: int) -> int:
+    """A hash of text[begin:end] whose bits are not yet mixed, with no branch up to 32 bytes."""
+    value = 0
+    while end - begin > _FOLDED:
+        value = mix(value + _fold(text, begin, _FOLDED, _LEADING))
+        begin += _FOLDED
+    return value + _fold(text, begin, end - begin, _LEADING)
+
+
+@inner
 def digest(text: Any, begin: int, end: int) -> int:
-    """A hash of text[begin:end], with no branch up to 16 bytes."""
-    value, size = 0, end - begin
-    while size > 16:
-        value = mix(value ^ load(text, begin))
-        begin, size = begin + 8, size - 8
-    value = mix(value ^ load(text, begin) & _LEADING[uint64(size + 8)])
-    return size ^ mix(value ^ load(text, begin + 8) & _LEADING[uint64(size)])
+    return mix(rough_digest(text, begin, end))
 
 
 @inner

@@ -5,7 +5,17 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from thinkcost.measure.traces.bits import BLOCK, between, block_mask, character, characters, count, digest, lowest
+from thinkcost.measure.traces.bits import (
+    BLOCK,
+    STRETCH,
+    append_places,
+    between,
+    block_mask,
+    character,
+    characters,
+    lowest,
+    rough_digest,
+)
 from thinkcost.measure.traces.compiling import inner
 
 # What str.split() takes for whitespace, beyond ASCII.
@@ -20,7 +30,7 @@ SPACELESS = (
     (0x20000, 0x3FFFF),  # Han, rare
 )
 _SPACE, _WORD = 1, 2
-_STRETCH = 32 * BLOCK  # Words are found, hashed and counted in stretches that fit the fastest cache.
+_SCRAMBLE = 0x2545F4914F6CDD1D
 _REPEATED, _COPIED = 1, 2  # The low bits of a slot. The rest is a fingerprint, or 0 when it is free.
 
 
@@ -35,11 +45,6 @@ def _character_kinds() -> np.ndarray:
 KINDS = _character_kinds()
 
 
-def new_scratch() -> np.ndarray:
-    """Room for the starts, the ends and the hashes of one stretch's words."""
-    return np.zeros((3, _STRETCH + 32), np.int64)
-
-
 @inner
 def is_spaceless(text: Any, begin: int, end: int, kinds: Any) -> bool:
     """Whether a twentieth of a text is in scripts without spaces. Less is an aside in another language."""
@@ -50,17 +55,6 @@ def is_spaceless(text: Any, begin: int, end: int, kinds: Any) -> bool:
             total += kinds[character(text, at + lowest(wide))[0]] == _WORD
             wide &= wide - 1
     return total > 0 and 20 * total >= characters(text, begin, end)
-
-
-@inner
-def _append_places(places: Any, size: int, mask: int, at: int) -> int:
-    total = size + count(mask)
-    while size < total:  # Twelve at a time, surplus included, so that the branch is predictable.
-        for slot in range(12):
-            places[uint64(size + slot)] = at + lowest(mask)
-            mask &= mask - 1
-        size += 12
-    return total
 
 
 @inner
@@ -85,6 +79,26 @@ def _edges(text: Any, at: int, end: int, kinds: Any, spaceless: bool, carried: A
 
 
 @inner
+def _look_up(grams: Any, held_before: Any, first: int, last: int, of_trace: bool, slots: Any) -> tuple[int, int]:
+    """How many of these 4-grams were not in the set, and how many in it were met again for the first time."""
+    flag, wrap = _REPEATED if of_trace else _COPIED, len(slots) - 1
+    for place in range(uint64(first), uint64(last)):
+        mark, slot = grams[place] >> 32 & 0xFFFFFFFC | 4, grams[place] & wrap
+        held = slots[uint64(slot)]
+        # Taken by another 4-gram? One rare branch, where "free, or the same" would be two erratic ones.
+        while min(uint64(held), uint64(held ^ mark) >> uint64(2)):
+            slot = slot + 1 & wrap
+            held = slots[uint64(slot)]
+        held_before[place] = held
+        slots[uint64(slot)] = held | flag if held else mark & -of_trace
+    new = again = 0
+    for place in range(uint64(first), uint64(last)):
+        new += held_before[place] == 0
+        again += held_before[place] & (4 | flag) == 4
+    return new, again
+
+
+@inner
 def mark_grams(
     text: Any, begin: int, end: int, of_trace: bool, spaceless: bool, slots: Any, kinds: Any, scratch: Any
 ) -> Any:
@@ -92,34 +106,29 @@ def mark_grams(
 
     Gives how many were added, and how many of those in the set were met again. Gives up once half full.
     """
-    starts, ends, hashes = scratch[0], scratch[1], scratch[2]
-    flag, wrap = _REPEATED if of_trace else _COPIED, len(slots) - 1
-    added = again = words = started = one = two = three = 0
+    starts, ends, words = scratch[0], scratch[1], scratch[2]
+    added = again = before = started = 0
     carried = 0, 0, 0
-    for stretch in range(begin, end + 1, _STRETCH):
+    for stretch in range(begin, end + 1, STRETCH):
         ended = 0
-        for at in range(stretch, min(stretch + _STRETCH, end + 1), BLOCK):
+        for at in range(stretch, min(stretch + STRETCH, end + 1), BLOCK):
             opening, closing, carried = _edges(text, at, end, kinds, spaceless, carried)
-            started = _append_places(starts, started, opening, at)
-            ended = _append_places(ends, ended, closing, at)
+            started = append_places(starts, started, opening, at, 12)
+            ended = append_places(ends, ended, closing, at, 12)
+        for word in range(ended):  # After the last three words of the stretch before.
+            words[uint64(word + 3)] = rough_digest(text, starts[uint64(word)], ends[uint64(word)])
+        grams, unfinished = ends, starts[ended]
         for word in range(ended):
-            last = digest(text, starts[uint64(word)], ends[uint64(word)])
-            hashes[uint64(word)] = three ^ last  # `three` stands for the three words before, in order.
-            one, two, three = last * 3, (one ^ last) * 3, (two ^ last) * 3
-        for word in range(max(3 - words, 0), ended):
-            gram = hashes[uint64(word)]
-            mark, slot = gram >> 32 & 0xFFFFFFF8 | 4, gram & wrap
-            held = slots[uint64(slot)]
-            # Taken by another 4-gram? One rare branch, where "free, or the same" would be two erratic ones.
-            while min(uint64(held), uint64(held ^ mark) >> uint64(2)):
-                slot = slot + 1 & wrap
-                held = slots[uint64(slot)]
-            known = held != 0
-            added += not known
-            again += known & (held & flag == 0)
-            slots[uint64(slot)] = (held | flag) & -known | mark & -of_trace
+            gram = 0
+            for place in range(word, word + 4):
+                gram = (gram ^ words[uint64(place)]) * _SCRAMBLE
+                gram ^= gram >> 32 & 0xFFFFFFFF
+            grams[uint64(word)] = gram
+        new, met = _look_up(grams, starts, max(3 - before, 0), ended, of_trace, slots)
+        added, again = added + new, again + met
         if of_trace and 2 * added > len(slots):
             break
-        words += ended
-        starts[0], started = starts[ended], started - ended
+        for place in range(3):
+            words[place] = words[ended + place]
+        before, starts[0], started = before + ended, unfinished, started - ended
     return added, again

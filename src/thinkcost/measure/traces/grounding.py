@@ -20,7 +20,8 @@ from thinkcost.measure.traces.bits import (
 )
 from thinkcost.measure.traces.compiling import inner
 
-MOST_ELEMENTS = 1 << 14
+_MOST_ELEMENTS = 1 << 14
+_FEW = 32  # Searching a trace for each of this many is faster than looking up all of its names and numbers.
 _MOST_QUOTED, _LONGEST_QUOTED = 32, 60
 _CAPITALS = np.array([chr(code).isupper() for code in range(0x800)])
 _AT_MOST, _AT_LEAST = (int.from_bytes(sign.encode(), "little") for sign in "≤≥")
@@ -40,6 +41,11 @@ def _numerals(text: Any, at: int) -> int:
     """Digits, and points between digits."""
     point = equal(text, at, ord(".")) & digits(text, at - 1)
     return digits(text, at) | point & digits(text, at + 1)
+
+
+@inner
+def _alike(text: Any, at: int, is_number: bool) -> int:
+    return _numerals(text, at) if is_number else _letters(text, at)
 
 
 @inner
@@ -95,40 +101,50 @@ def _note(key: int, of_prompt: bool, slots: Any) -> int:
         slot = slot + 1 & len(slots) - 1
         held = slots[uint64(slot)]
     if of_prompt:
-        slots[uint64(slot)] = mark | _WANTED
+        slots[uint64(slot)] = held or mark | _WANTED
         return held == 0
     slots[uint64(slot)] = held & ~_WANTED
     return held & _WANTED
 
 
 @inner
-def _note_elements(text: Any, begin: int, end: int, of_prompt: bool, most: int, slots: Any) -> int:
-    """Count the numbers, names and bounds of a prompt, or their mentions in a trace, up to about `most`."""
-    total = 0
-    for at in range(begin, end, BLOCK):
-        if total >= most:
-            break
-        inside = block_mask(at, end)
-        numerals, letters = _numerals(text, at), _letters(text, at)
-        numbers = numerals & ~_numerals(text, at - 1)
-        words = letters & ~_letters(text, at - 1) & ~between(text, at, ord("a"), ord("z"))
-        found = (numbers | words) & inside
-        while found:
-            place = lowest(found)
-            found &= found - 1
-            start, is_number = at + place, numbers >> place & 1
-            stop = start + lowest(~(numerals if is_number else letters) >> place)
-            if stop >= at + 64:  # It runs past these masks.
-                stop = start + lowest(~(_numerals(text, start) if is_number else _letters(text, start)))
-            if not of_prompt or is_number or _is_name(text, start, stop):
-                total += _note(digest(text, start, stop), of_prompt, slots)
-        signs = _signs(text, at) & inside
+def _note_bounds(text: Any, begin: int, end: int, of_prompt: bool, most: int, slots: Any) -> int:
+    """Count the bounds of a prompt, or their mentions in a trace, up to about `most`."""
+    total, at = 0, begin
+    while at < end and total < most:
+        signs = _signs(text, at) & block_mask(at, end)
         while signs:
             key = _bound(text, at + lowest(signs))
             signs &= signs - 1
             if key:
                 total += _note(key, of_prompt, slots)
+        at += BLOCK
     return total
+
+
+@inner
+def _note_words(text: Any, begin: int, end: int, of_prompt: bool, most: int, slots: Any, spans: Any) -> tuple[int, int]:
+    """The same for numbers and names, and where it stopped. A prompt's are listed in `spans`."""
+    total, at = 0, begin
+    while at < end and total < most:
+        numerals, letters = _numerals(text, at), _letters(text, at)
+        numbers = numerals & ~_numerals(text, at - 1)
+        words = letters & ~_letters(text, at - 1) & ~between(text, at, ord("a"), ord("z"))
+        found = (numbers | words) & block_mask(at, end)
+        while found:
+            place = lowest(found)
+            found &= found - 1
+            start, is_number = at + place, numbers >> place & 1
+            stop, seen = start + lowest(~(numerals if is_number else letters) >> place), at + 64
+            while stop >= seen:  # It runs past the masks.
+                stop, seen = seen + lowest(~_alike(text, seen, is_number)), seen + 64
+            if not of_prompt:
+                total += _note(digest(text, start, stop), False, slots)
+            elif is_number or _is_name(text, start, stop):
+                spans[uint64(total), 0], spans[uint64(total), 1] = start, stop
+                total += _note(digest(text, start, stop), True, slots)
+        at += BLOCK
+    return total, at
 
 
 @inner
@@ -153,11 +169,16 @@ def _next_quoted(text: Any, at: int, end: int) -> tuple[int, int]:
 
 
 @inner
-def _contains(text: Any, begin: int, end: int, term: int, size: int) -> bool:
+def _contains(text: Any, begin: int, end: int, term: int, size: int, whole: bool) -> bool:
+    """`whole` asks for a number or a word that is no part of a longer one."""
     first, last, key = text[term], text[term + size - 1], digest(text, term, term + size)
     for at in range(begin, end - size + 1, BLOCK):
         found = equal(text, at, first) & equal(text, at + size - 1, last)
+        if not found:
+            continue
         found &= block_mask(at, end - size + 1)
+        if whole:
+            found &= ~(_alike(text, at - 1, first <= ord("9")) | _alike(text, at + size, first <= ord("9")))
         while found:
             start = at + lowest(found)
             found &= found - 1
@@ -166,19 +187,32 @@ def _contains(text: Any, begin: int, end: int, term: int, size: int) -> bool:
     return False
 
 
+def new_elements() -> tuple[np.ndarray, np.ndarray]:
+    """Room for a prompt's elements: as a set, and as a list of spans."""
+    return np.empty(4 * _MOST_ELEMENTS, np.int64), np.empty((_MOST_ELEMENTS + BLOCK + _MOST_QUOTED, 2), np.int64)
+
+
 @inner
-def ground(text: Any, prompt: int, prompt_end: int, trace: int, trace_end: int, slots: Any) -> tuple[int, int]:
+def ground(
+    text: Any, prompt: int, prompt_end: int, trace: int, trace_end: int, slots: Any, spans: Any
+) -> tuple[int, int]:
     """How many distinct elements the prompt has, and how many of them the trace mentions."""
-    elements = mentioned = 0
-    for of_prompt in True, False:  # A loop, so that the callee is compiled in once.
-        begin, end, most = (prompt, prompt_end, MOST_ELEMENTS) if of_prompt else (trace, trace_end, elements)
-        mentioned = _note_elements(text, begin, end, of_prompt, most, slots)
-        elements = max(elements, mentioned)
-    at, quoted = prompt, 0
-    while at < prompt_end and quoted < _MOST_QUOTED:
+    words = bounds = mentioned = reached = 0
+    for of_prompt in True, False:  # A loop, so that the callees are compiled in once.
+        begin, end = (prompt, prompt_end) if of_prompt else (trace, trace_end)
+        most_words, most_bounds = (_MOST_ELEMENTS, _MOST_ELEMENTS) if of_prompt else (words - _FEW, bounds)
+        met_words, reached = _note_words(text, begin, end, of_prompt, most_words, slots, spans)
+        met_bounds = _note_bounds(text, begin, end, of_prompt, most_bounds, slots)
+        words, bounds, mentioned = max(words, met_words), max(bounds, met_bounds), met_words + met_bounds
+    at, listed = prompt, words
+    while at < prompt_end and listed < words + _MOST_QUOTED:
         begin, end = _next_quoted(text, at, prompt_end)
         at = end + 1
-        if 0 < end - begin <= _LONGEST_QUOTED and _note(digest(text, begin, end), True, slots):
-            quoted += 1
-            mentioned += _contains(text, trace, trace_end, begin, end - begin)
-    return elements + quoted, mentioned
+        if 0 < end - begin <= _LONGEST_QUOTED:
+            spans[listed, 0], spans[listed, 1] = begin, end
+            listed += _note(digest(text, begin, end), True, slots)
+    for index in range(listed):
+        begin, end, is_word = spans[index, 0], spans[index, 1], index < words
+        if _note(digest(text, begin, end), False, slots):
+            mentioned += _contains(text, reached if is_word else trace, trace_end, begin, end - begin, is_word)
+    return listed + bounds, mentioned

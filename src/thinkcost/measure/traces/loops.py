@@ -5,7 +5,19 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from thinkcost.measure.traces.bits import BLOCK, block_mask, characters, digest, digits, landmarks, load, lowest, mix
+from thinkcost.measure.traces.bits import (
+    BLOCK,
+    STRETCH,
+    append_places,
+    block_mask,
+    characters,
+    digest,
+    digits,
+    landmarks,
+    mix,
+    new_scratch,
+    rough_digest,
+)
 from thinkcost.measure.traces.compiling import inner, kernel
 
 PASSAGE = 64  # Bytes that must recur: about twelve words.
@@ -35,15 +47,17 @@ _FIELDS = [
     "end",  # The last place known to be in a loop,
     "reach",  # and, for a counter, how far on its next number is due.
     "length",  # Characters in loops.
+    "numbers",  # How many were read,
+    "going",  # and a bit for each length of round, in numbers, that the last one kept up.
 ]
-WATCH = np.dtype([(field, np.int64) for field in _FIELDS])
-# Rows of the counter table. Column k is about the number k + 1 back, and the rounds of that many numbers.
-_GAP, _VALUE, _END, _STEP, _SAME, _SINCE = range(6)
+# A ring of the last numbers, with the text before each; and the state of each length of round.
+_COUNTERS = ["gaps", "values", "ends", "steps", "same", "since"]
+WATCH = np.dtype([(field, np.int64) for field in _FIELDS] + [(field, np.int64, LAGS) for field in _COUNTERS])
 
 
 def new_watch() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A scan's state: its places and score, the passages seen, and the counter table."""
-    return np.zeros(1, WATCH), np.zeros(2 * REMEMBERED, np.int64), np.zeros((6, LAGS), np.int64)
+    """A scan's state, the passages seen, and room to work."""
+    return np.zeros(1, WATCH), np.zeros(2 * REMEMBERED, np.int64), new_scratch()
 
 
 @inner
@@ -62,13 +76,9 @@ def _confirm(text: Any, shift: int, watch: Any, start: int, at: int, period: int
 
 
 @inner
-def _check_passage(text: Any, shift: int, at: int, watch: Any, slots: Any) -> None:
+def _check_passage(text: Any, shift: int, at: int, key: int, watch: Any, slots: Any) -> None:
     """Score the bytes since the last check by how often the passage that ends at `at` was seen before."""
-    span, key = at - watch.checked, 0
-    if span > PASSAGE:  # No byte goes unread where landmarks are far apart.
-        key = digest(text, watch.checked - shift, at - PASSAGE - shift)
-    for back in range(8, PASSAGE + 1, 8):
-        key ^= mix(load(text, at - shift - back) ^ back * 0x0123456789ABCDEF)
+    span = at - watch.checked
     # A slot holds 35 bits of place, 26 of fingerprint and 2 of count.
     mark, slot, free = key >> 32 & 0xFFFFFFC, key & 2 * REMEMBERED - 1, watch.forgotten + 1 << 28
     held = slots[uint64(slot)]
@@ -95,35 +105,65 @@ def _check_passage(text: Any, shift: int, at: int, watch: Any, slots: Any) -> No
 
 
 @inner
-def _check_number(text: Any, shift: int, end: int, watch: Any, table: Any) -> None:
+def _check_number(text: Any, shift: int, end: int, watch: Any) -> None:
     """Follow rounds of text that differ only in numbers which all move by one step."""
     begin, value, unit = end, 0, 1
     while begin > end - 18 and ord("0") <= text[uint64(begin - 1 - shift)] <= ord("9"):
         begin -= 1
         value += (text[uint64(begin - shift)] - ord("0")) * unit
         unit *= 10
-    size = min(begin - table[_END, 0], MOST_PROOF)
-    gap = digest(text, begin - size - shift, begin - shift)
+    previous = watch.ends[watch.numbers - 1 & LAGS - 1]
+    size = min(begin - previous, MOST_PROOF)
+    gap, went_on, watch.going = digest(text, begin - size - shift, begin - shift), watch.going, 0
     for lag in range(LAGS):
-        step = value - table[_VALUE, lag]
-        if gap != table[_GAP, lag] or step and table[_STEP, lag] and step != table[_STEP, lag]:
-            table[_STEP, lag], table[_SAME, lag], table[_SINCE, lag] = 0, 0, end
+        back = watch.numbers - 1 - lag & LAGS - 1
+        if gap != watch.gaps[back]:
             continue
-        table[_SAME, lag] += size
+        if not went_on >> lag & 1:
+            watch.steps[lag], watch.same[lag], watch.since[lag] = 0, 0, previous
+        step = value - watch.values[back]
+        if step and watch.steps[lag] and step != watch.steps[lag]:
+            continue
+        watch.going |= 1 << lag
+        watch.same[lag] += size
         if step:
-            table[_STEP, lag] = step
-            period = end - table[_END, lag]
+            watch.steps[lag] = step
+            period = end - watch.ends[back]
             least = LEAST_COUNTER_PROOF if period >= SENTENCE * abs(step) else MOST_PROOF
-            if table[_SAME, lag] >= _proof(least, table[_SINCE, lag] - watch.begin, period):
-                _confirm(text, shift, watch, table[_SINCE, lag], end + 1, period, period)
-    for lag in range(LAGS - 1, 0, -1):
-        for row in range(_END + 1):
-            table[row, lag] = table[row, lag - 1]
-    table[_GAP, 0], table[_VALUE, 0], table[_END, 0] = gap, value, end
+            if watch.same[lag] >= _proof(least, watch.since[lag] - watch.begin, period):
+                _confirm(text, shift, watch, watch.since[lag], end + 1, period, period)
+    newest = watch.numbers & LAGS - 1
+    watch.gaps[newest], watch.values[newest], watch.ends[newest] = gap, value, end
+    watch.numbers += 1
+
+
+@inner
+def _scan_stretch(text: Any, shift: int, begin: int, end: int, watch: Any, slots: Any, scratch: Any) -> None:
+    passages, keys, numbers = scratch[0], scratch[1], scratch[2]
+    passage_count = number_count = 0
+    for at in range(begin, end, BLOCK):
+        inside, here = block_mask(at, end), at - shift
+        passage_count = append_places(passages, passage_count, landmarks(text, here) & inside, at + 1, 5)
+        number_ends = digits(text, here - 2) & digits(text, here - 1) & ~digits(text, here)
+        number_count = append_places(numbers, number_count, number_ends & inside, at, 2)
+    checked = watch.checked - shift
+    for passage in range(passage_count):
+        at = passages[uint64(passage)] - shift
+        # No byte goes unread where landmarks are far apart.
+        between = rough_digest(text, min(checked, at - PASSAGE), at - PASSAGE)
+        keys[uint64(passage)] = mix(rough_digest(text, at - PASSAGE, at) + 3 * between)
+        checked = at
+    passages[passage_count], numbers[number_count], passage = end + 1, end, 0
+    for number in range(number_count + 1):  # Both kinds in the order of the text.
+        while passages[uint64(passage)] <= numbers[uint64(number)]:
+            _check_passage(text, shift, passages[uint64(passage)], keys[uint64(passage)], watch, slots)
+            passage += 1
+        if number < number_count:
+            _check_number(text, shift, numbers[uint64(number)], watch)
 
 
 @kernel
-def scan(text: Any, shift: int, begin: int, end: int, watches: Any, slots: Any, table: Any) -> bool:
+def scan(text: Any, shift: int, begin: int, end: int, watches: Any, slots: Any, scratch: Any) -> bool:
     """Read on to `end` in the stream that starts at `begin`, and say whether it has looped.
 
     Place p of the stream is text[p - shift]. One watch can serve many streams, if each begins after the last.
@@ -134,19 +174,8 @@ def scan(text: Any, shift: int, begin: int, end: int, watches: Any, slots: Any, 
         watch.score = watch.remembered = watch.stale = watch.stop = watch.end = watch.length = 0
         watch.begin = watch.forgotten = begin
         for lag in range(LAGS):
-            table[_GAP, lag], table[_END, lag] = 0, begin
-    for at in range(watch.read, end, BLOCK):
-        inside, here = block_mask(at, end), at - shift
-        passages = landmarks(text, here) & inside
-        numbers = digits(text, here - 2) & digits(text, here - 1)
-        numbers &= ~digits(text, here) & inside
-        events = passages | numbers
-        while events:
-            place = lowest(events)
-            events &= events - 1
-            if numbers >> place & 1:
-                _check_number(text, shift, at + place, watch, table)
-            if passages >> place & 1:
-                _check_passage(text, shift, at + place + 1, watch, slots)
+            watch.gaps[lag], watch.ends[lag] = 0, begin
+    for at in range(watch.read, end, STRETCH):
+        _scan_stretch(text, shift, at, min(at + STRETCH, end), watch, slots, scratch)
     watch.read = max(watch.read, end)
     return watch.stop > 0

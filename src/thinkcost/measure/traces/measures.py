@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from thinkcost.measure.traces.bits import MARGIN, characters, highest, padded
+from thinkcost.measure.traces.bits import MARGIN, characters, highest
 from thinkcost.measure.traces.compiling import inner, is_compiled, kernel
 from thinkcost.measure.traces.excerpt import repeating_text
-from thinkcost.measure.traces.grams import KINDS, is_spaceless, mark_grams, new_scratch
-from thinkcost.measure.traces.grounding import MOST_ELEMENTS, ground
+from thinkcost.measure.traces.grams import KINDS, is_spaceless, mark_grams
+from thinkcost.measure.traces.grounding import ground, new_elements
 from thinkcost.measure.traces.loops import new_watch, scan
 
 _PLACES = ["loop_start", "loop_stop", "loop_end", "loop_chars"]
@@ -31,10 +31,10 @@ def measure_traces(traces: pl.Series, prompts: pl.Series) -> pl.DataFrame:
     """
     text, spans = _pack(pl.concat([traces.cast(pl.String), prompts.cast(pl.String)]))
     rows, done, gram_slots = np.zeros(len(traces), _ROW), 0, 1 << 17
-    element_slots, watch = np.empty(2 * MOST_ELEMENTS, np.int64), new_watch()
+    elements, watch = new_elements(), new_watch()
     while done < len(rows):  # A second turn is for a trace that overflowed the set of 4-grams.
         grams = np.empty(gram_slots, np.uint32)
-        done = _measure(text, spans, rows, done, grams, KINDS, new_scratch(), element_slots, *watch)
+        done = _measure(text, spans, rows, done, grams, KINDS, *elements, *watch)
         gram_slots *= 4
     trace_bytes, prompt_bytes = np.split(spans[:, 1] - spans[:, 0], 2)
     looping = rows["stop_byte"] > 0
@@ -59,7 +59,12 @@ def _pack(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     parts = texts.cast(pl.Binary).fill_null(b"")
     sizes = parts.bin.size().to_numpy().astype(np.int64)
     ends = MARGIN + np.cumsum(sizes + len(_SEPARATOR))
-    return padded(*parts.to_list(), separator=_SEPARATOR), np.column_stack([ends - sizes, ends])
+    # Polars reorders texts without copying them, and so makes the one copy itself, free of the GIL.
+    order = np.full(2 * len(parts) + 3, len(parts))
+    order[2:-1:2], order[[0, -1]] = np.arange(len(parts)), len(parts) + 1
+    laid_out = pl.concat([parts, pl.Series([_SEPARATOR, bytes(MARGIN)])]).gather(order)
+    text = laid_out.cast(pl.List(pl.UInt8)).explode(empty_as_null=False).to_numpy()
+    return text, np.column_stack([ends - sizes, ends])
 
 
 def _known(name: str, values: np.ndarray, known: np.ndarray) -> pl.Series:
@@ -97,11 +102,11 @@ def _measure(
     first: int,
     gram_slots: Any,
     kinds: Any,
-    scratch: Any,
     element_slots: Any,
+    element_spans: Any,
     watches: Any,
     passages: Any,
-    counters: Any,
+    scratch: Any,
 ) -> int:
     """Fill the rows from `first` on. Gives the index of the first row that it could not fill."""
     for index in range(first, len(rows)):
@@ -116,7 +121,7 @@ def _measure(
             return index
         row.copied = mark_grams(text, prompt, prompt_end, False, spaceless, slots, kinds, scratch)[1]
         wanted = element_slots[: _clear_front(element_slots, prompt_end - prompt)]
-        row.elements, row.mentioned = ground(text, prompt, prompt_end, begin, end, wanted)
-        if scan(text, 0, begin, end, watches, passages, counters):
+        row.elements, row.mentioned = ground(text, prompt, prompt_end, begin, end, wanted, element_spans)
+        if scan(text, 0, begin, end, watches, passages, scratch):
             _place_loop(text, begin, end, watches[0], row)
     return len(rows)
