@@ -178,6 +178,7 @@ def test_a_failed_request_is_not_a_wrong_answer(row):
 
 def test_what_appears_late_is_found(monkeypatch, tmp_path):
     monkeypatch.setattr("thinkcost.read.containers.json_text.CHUNK_BYTES", 500)
+    monkeypatch.setattr("thinkcost.read.containers.json_text.LATER_CHUNK_BYTES", 500)
     log = write_lines(tmp_path / "log.jsonl", [{"tokens": 5}] * 200 + [{"tokens": 5, "size": 3}])
     assert column(log, "workload", workload="size")[-1] == 3
     rows = [
@@ -185,6 +186,25 @@ def test_what_appears_late_is_found(monkeypatch, tmp_path):
         for n in range(100)
     ]
     assert report(rows)["total_tokens"] == 140
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        lambda n: {"run_id": f"run {n % 2}", "tokens": n},
+        lambda n: {"id": n, "samples": [{"id": k, "tokens": n + k, "correct": True} for k in range(2)]},
+        lambda n: {"id": n, "error": "429"} if n % 3 == 2 else {"id": n, "samples": [{"tokens": n, "correct": True}]},
+        lambda n: {"correct": False, "answer": "seven " * 9} | ({"output": "So, " * 30} if n % 9 < 8 else {}),
+        lambda n: {"correct": [True, False], "tokens": [n, n], "gold": ["4", "four"]},
+    ],
+    ids=["run ids", "samples", "samples or an error", "a reply or none", "two golds"],
+)
+def test_a_row_alone_in_its_chunk_is_read_like_the_others(row, monkeypatch, tmp_path):
+    log = write_lines(tmp_path / "log.jsonl", map(row, range(1, 60)))
+    whole = thinkcost.load(log)
+    monkeypatch.setattr("thinkcost.read.containers.json_text.CHUNK_BYTES", 700)
+    monkeypatch.setattr("thinkcost.read.containers.json_text.LATER_CHUNK_BYTES", 1)
+    assert thinkcost.load(log).equals(whole)
 
 
 def test_frames_of_any_type_and_several_at_once(tmp_path):

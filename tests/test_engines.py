@@ -8,7 +8,7 @@ import pytest
 from simulated import reports, write_lines
 
 import thinkcost
-from thinkcost.engine import parts
+from thinkcost.engine import parts, spread
 from thinkcost.engine.cluster import cluster
 
 
@@ -21,7 +21,8 @@ def ray():
 @pytest.fixture
 def logs(examples, tmp_path, monkeypatch):
     """A line file of several parts with an unfinished end, a compressed file, and one that is no log."""
-    monkeypatch.setattr(parts, "PART_BYTES", 150_000)
+    monkeypatch.setattr(spread, "PART_BYTES", 150_000)
+    monkeypatch.setattr(spread, "cores", lambda: 1)  # so that the local engine reads in order
     folder = tmp_path / "logs"
     folder.mkdir()
     greedy, base = (examples / f"simulated/{name}.jsonl.gz" for name in ("greedy", "base"))
@@ -39,7 +40,7 @@ def test_ray_gives_what_the_local_engine_does(ray, logs):
 
 
 def test_ray_joins_a_harnesss_files(ray, data, monkeypatch):
-    monkeypatch.setattr(parts, "PART_BYTES", 1_000_000)
+    monkeypatch.setattr(spread, "PART_BYTES", 1_000_000)
     folder = data / "harness/evalscope/math500"
     assert thinkcost.load(folder, engine="ray").equals(thinkcost.load(folder))
 
@@ -61,7 +62,7 @@ def test_a_killed_worker_loses_nothing(ray, logs, tmp_path, monkeypatch):
 
 
 def test_an_error_in_a_later_part_names_its_true_row(ray, tmp_path, monkeypatch):
-    monkeypatch.setattr(parts, "PART_BYTES", 3000)
+    monkeypatch.setattr(spread, "PART_BYTES", 3000)
     log = write_lines(tmp_path / "log.jsonl", [{"tokens": -1 if number == 777 else 5} for number in range(1, 1000)])
     with pytest.raises(thinkcost.InputError, match="log.jsonl, row 777"):
         thinkcost.load(log, engine="ray")
@@ -69,7 +70,7 @@ def test_an_error_in_a_later_part_names_its_true_row(ray, tmp_path, monkeypatch)
 
 def test_a_rerun_measures_only_what_changed(cli, logs, tmp_path, monkeypatch):
     measured, measure_part = [], parts.measure_part
-    monkeypatch.setattr(parts, "measure_part", lambda task: measured.append(task) or measure_part(task))
+    monkeypatch.setattr(parts, "measure_part", lambda task, kept: measured.append(task) or measure_part(task, kept))
 
     def rerun(*options):
         measured.clear()

@@ -110,6 +110,18 @@ def test_grounding_matches_the_definition():
         assert share == (len(found) / len(wanted) if wanted else None)
 
 
+def test_grounding_matches_the_definition_with_many_elements_and_long_ones():
+    rng = random.Random(0)
+    names = [first + "a" * size + last for first in "AÉЮ" for size in (0, 1, 7, 70, 140) for last in "bcd"]
+    pieces = [*names, *map(str, range(40)), "3.5", "9" * 200, "9" * 201, "is", *[" "] * 90, *[", "] * 20, ".", "\n"]
+    prompts, traces = (["".join(rng.choices(pieces, k=rng.randrange(700))) for _ in range(150)] for _ in "pt")
+    wanted = [slow_traces.numbers_and_names(prompt, of_prompt=True) for prompt in prompts]
+    found = [slow_traces.numbers_and_names(trace, of_prompt=False) for trace in traces]
+    assert min(map(len, wanted)) < 32 < max(map(len, wanted))
+    shares = [len(some & others) / len(some) if some else None for some, others in zip(wanted, found, strict=True)]
+    assert measure(traces, prompts)["grounding"].to_list() == shares
+
+
 def test_traces_are_grounded_in_their_own_prompts(data):
     traces, prompts, *_ = zip(*sky_t1(data), strict=True)
     own, other = (measure(traces, prompts[turn:] + prompts[:turn])["grounding"].mean() for turn in (0, 7))

@@ -16,7 +16,6 @@ from thinkcost.diagnose.gate import gate_from
 from thinkcost.diagnose.report import make_report
 from thinkcost.diagnose.thresholds import thresholds_from
 from thinkcost.engine.assemble import Measured
-from thinkcost.engine.excerpts import costliest
 from thinkcost.engine.loading import Reading, inputs_of, load_source
 from thinkcost.errors import InputError
 from thinkcost.read.paths import inputs_in
@@ -116,7 +115,7 @@ def compare(
 
 
 def _measure(source: Any, reading: Reading, text: bool) -> Measured:
-    return load_source(source, reading, keep=costliest if text else None)
+    return load_source(source, reading, wanted=pl.lit(True) if text else None)
 
 
 def _cap(cap: Any) -> int:

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input or usage. The message names the place, the cause and the fix."""
 
 
+class NoSuchColumn(InputError):
+    """A column that the user named is not in the log."""
+
+
 class NotALog(InputError):
     """A file that holds no responses. Fatal when the user named it, passed over inside a folder."""
 

@@ -7,6 +7,7 @@ LOG_MARK, LOG_VERSION = "thinkcost_log", 1
 
 OUTCOMES = ("correct", "wrong", "no_answer", "refused", "ungraded", "cut", "error")
 TEXTS = ("prompt", "trace", "answer")
+Texts = dict[int, tuple[bytes | None, ...]]  # those of some responses, as UTF-8, by position in the table
 MOST_TOKENS = 10**10
 
 _SHARED = {

@@ -8,6 +8,7 @@ import polars as pl
 
 from thinkcost.analyse.pictures import KIND
 from thinkcost.analyse.runs import Run, label_of
+from thinkcost.schema import TEXTS, Texts
 
 _MOST, _MOST_BYTES = 400, 2_800_000
 _REPEAT_CHARACTERS = 600
@@ -35,11 +36,11 @@ class Exhibit(msgspec.Struct):
     stale: list[float] = []
 
 
-def exhibits(runs: list[Run], texts: pl.DataFrame, wanted: Collection[int]) -> list[Exhibit]:
+def exhibits(runs: list[Run], texts: Texts, wanted: Collection[int]) -> list[Exhibit]:
     """The wanted responses, then the costliest of each kind in each run in turn; the costliest come first."""
     rows = pl.concat(pl.concat([run.rows, run.errors]).with_columns(name=pl.lit(run.name)) for run in runs)
     position = pl.col("position")
-    with_text = position.is_in(texts["position"].to_list() if texts.height else [])
+    with_text = position.is_in(list(texts))
     chosen = (
         rows.sort("tokens", descending=True, nulls_last=True, maintain_order=True)
         .with_columns(turn=pl.int_range(pl.len()).over("name", KIND, with_text), size=pl.int_range(pl.len()))
@@ -48,8 +49,7 @@ def exhibits(runs: list[Run], texts: pl.DataFrame, wanted: Collection[int]) -> l
         .head(_MOST)
         .sort("size")
     )
-    by_position = {row["position"]: row for row in texts.iter_rows(named=True)}
-    whole = [exhibit(row, by_position.get(row["position"])) for row in chosen.iter_rows(named=True)]
+    whole = [exhibit(row, texts.get(row["position"])) for row in chosen.iter_rows(named=True)]
     room = min(40_000, _MOST_BYTES // max(len(whole), 1))
     while room and _page_bytes(shown := [shortened(each, room) for each in whole]) > _MOST_BYTES:
         room = room * 3 // 4
@@ -61,7 +61,7 @@ def _page_bytes(shown: list[Exhibit]) -> int:
     return len(encoded) + 5 * encoded.count(b"<")  # which a page must spell out
 
 
-def exhibit(row: dict[str, Any], texts: dict[str, Any] | None) -> Exhibit:
+def exhibit(row: dict[str, Any], texts: tuple[bytes | None, ...] | None) -> Exhibit:
     figures = {
         name: row[name] for name in ("position", "outcome", "looping", "tokens", "tokens_estimated", "loop_tokens")
     }
@@ -72,8 +72,8 @@ def exhibit(row: dict[str, Any], texts: dict[str, Any] | None) -> Exhibit:
 
     shown.gold, shown.loop_text, shown.texts = row["gold"], row["loop_text"], {}
     loop = row["loop_start"]  # counted from the trace's start, on into the answer
-    for name in ("prompt", "trace", "answer"):
-        text = texts[name] or ""
+    for name, encoded in zip(TEXTS, texts, strict=True):
+        text = (encoded or b"").decode()
         if text and name == "prompt":
             shown.texts[name] = [Stretch("text", text)]
         elif text:

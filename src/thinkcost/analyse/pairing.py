@@ -48,13 +48,20 @@ def pair(base: Run, other: Run) -> Pair:
 
 
 def pairing_key(base: pl.DataFrame, other: pl.DataFrame) -> str | None:
-    overlaps = {key: _overlap(base, other, key) for key in ("item", "prompt_id") if base[key].count()}
-    by_item, by_prompt = (overlaps.get(key, base.clear()) for key in ("item", "prompt_id"))
-    if not by_item.height or _other_problems(by_item):
-        return "prompt_id" if by_prompt.height else None
-    # The same prompts under other ids: the ids only number the rows.
-    agreeing = (by_item["prompt_id"] == by_item["prompt_id_right"]).sum()
-    return "prompt_id" if by_prompt.height >= by_item.height / 2 > agreeing else "item"
+    return _pairing(base, other)[0]
+
+
+def _pairing(base: pl.DataFrame, other: pl.DataFrame) -> tuple[str | None, int]:
+    """The column that pairs two runs, and how many of its values they share."""
+    by_item = _overlap(base, other, "item")
+    ids_fit = by_item.height and not _other_problems(by_item)
+    if ids_fit and (by_item["prompt_id"] == by_item["prompt_id_right"]).sum() >= by_item.height / 2:
+        return "item", by_item.height
+    prompts = _overlap(base, other, "prompt_id").height if base["prompt_id"].count() else 0
+    # If the same prompts stand under other ids, the ids only number the rows.
+    if ids_fit and prompts < by_item.height / 2:
+        return "item", by_item.height
+    return "prompt_id" if prompts else None, prompts
 
 
 def _overlap(base: pl.DataFrame, other: pl.DataFrame, key: str) -> pl.DataFrame:
@@ -97,8 +104,5 @@ def item_sets(runs: list[Run], share: float) -> list[list[Run]]:
 def _same_items(first: pl.DataFrame, second: pl.DataFrame, share: float) -> bool:
     if not first["item"].count() or not second["item"].count():
         return first["item"].count() == second["item"].count()
-    key = pairing_key(first, second)
-    if key is None:
-        return False
-    larger = max(rows[key].drop_nulls().n_unique() for rows in (first, second))
-    return _overlap(first, second, key).height >= share * larger
+    key, shared = _pairing(first, second)
+    return key is not None and shared >= share * max(rows[key].drop_nulls().n_unique() for rows in (first, second))

@@ -6,7 +6,6 @@ import polars as pl
 
 from thinkcost.analyse.evidence import exhibit, shortened
 from thinkcost.analyse.figures import check_run
-from thinkcost.engine.excerpts import costliest
 from thinkcost.engine.loading import Reading, load_source
 from thinkcost.errors import InputError
 from thinkcost.render.exhibit import exhibit_text
@@ -18,7 +17,7 @@ _CHARACTERS = 20_000
 def one_response(paths: list[Path], reading: Reading, run: str | None, item: str | None, colour: bool) -> str:
     """The costliest of those that match."""
     wanted = pl.lit(True) if item is None else (pl.col("item") == item) | (pl.format("row {}", "row") == item)
-    measured = load_source(paths, reading, keep=lambda candidates: costliest(candidates.filter(wanted)))
+    measured = load_source(paths, reading, wanted=wanted)
     if run is not None:
         run = measured.run_named(run)
         check_run(run, measured.table["run"].unique(maintain_order=True), "--run")
@@ -27,5 +26,4 @@ def one_response(paths: list[Path], reading: Reading, run: str | None, item: str
     if rows.is_empty():
         raise InputError(f"--item: there is no item {item!r}. `thinkcost responses` lists them.")
     row = rows.sort("tokens", descending=True, nulls_last=True, maintain_order=True).row(0, named=True)
-    texts = {each["position"]: each for each in measured.texts.iter_rows(named=True)}
-    return exhibit_text(shortened(exhibit(row, texts.get(row["position"])), _CHARACTERS), rows.height, colour)
+    return exhibit_text(shortened(exhibit(row, measured.texts.get(row["position"])), _CHARACTERS), rows.height, colour)

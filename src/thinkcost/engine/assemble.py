@@ -9,7 +9,7 @@ import polars as pl
 from thinkcost.errors import InputError
 from thinkcost.measure.identity import run_of_file, separate_tables
 from thinkcost.measure.settle import settle
-from thinkcost.schema import EXTRA, EXTRA_CHARACTERS, SOURCE, TABLE, TABLE_MARK
+from thinkcost.schema import EXTRA, EXTRA_CHARACTERS, SOURCE, TABLE, TABLE_MARK, Texts
 
 
 @dataclass
@@ -17,7 +17,7 @@ class Measured:
     table: pl.DataFrame
     notes: list[str]  # on how the source was read
     sources: pl.Series  # of each row
-    texts: pl.DataFrame  # of some responses, by `position` in the table
+    texts: Texts
 
     def run_named(self, name: str) -> str:
         """A run may also be named by its file, which then is a run of its own."""
@@ -26,7 +26,7 @@ class Measured:
         return run
 
 
-def assemble(batches: list[pl.DataFrame], notes: list[str], named: Collection[Path], texts: pl.DataFrame) -> Measured:
+def assemble(batches: list[pl.DataFrame], notes: list[str], named: Collection[Path], texts: Texts) -> Measured:
     """`named` are the paths that the user gave, and `texts` are placed by their row among the batches."""
     if not batches:
         raise InputError(" ".join(["found no responses.", *notes[:3], "Point thinkcost at a log that has some."]))
@@ -56,9 +56,8 @@ def assemble(batches: list[pl.DataFrame], notes: list[str], named: Collection[Pa
     table = pl.concat(tables, how="diagonal_relaxed", rechunk=True).sort(EXTRA)
     if saved and len(tables) > 1:
         table = separate_tables(table, pl.col(SOURCE).is_in(saved))
-    if texts.height:
-        texts = texts.filter(pl.col("position").is_in(table[EXTRA].implode()))
-        texts = texts.with_columns(position=table[EXTRA].search_sorted(texts["position"]).cast(pl.Int64))
+    with_text = table.select(EXTRA).with_row_index().filter(pl.col(EXTRA).is_in(list(texts)))
+    texts = {position: texts[among_batches] for position, among_batches in with_text.iter_rows()}
     others = table.drop(*TABLE, EXTRA, SOURCE)
     extras = [_typed(column).rename(column.name.removeprefix(EXTRA)) for column in others if _is_short(column)]
     return Measured(table.select(*TABLE).hstack(extras), list(dict.fromkeys(notes)), table[SOURCE], texts)

@@ -8,7 +8,7 @@ import polars as pl
 
 from thinkcost.engine.assemble import Measured
 from thinkcost.engine.costs import with_costs
-from thinkcost.engine.local import measure_source
+from thinkcost.engine.spread import measure_spread
 from thinkcost.errors import InputError
 from thinkcost.measure.batch import MeasureOptions
 from thinkcost.read.files import open_log
@@ -45,19 +45,12 @@ def options_from(reading: Reading, extras: bool) -> tuple[ReadOptions, MeasureOp
 
 
 def load_source(
-    source: Any,
-    reading: Reading,
-    extras: bool = False,
-    keep: Callable[[pl.DataFrame], pl.DataFrame] | None = None,
-    checkpoints: Path | None = None,
+    source: Any, reading: Reading, extras: bool = False, wanted: pl.Expr | None = None, checkpoints: Path | None = None
 ) -> Measured:
-    options = options_from(reading, extras)
-    if checkpoints or reading.get("engine") == "ray":
-        from thinkcost.engine.parts import measure_parts
-
-        measured = measure_parts(source, *options, reading.get("engine") == "ray", checkpoints)
-    else:
-        measured = measure_source(source, *options, keep)
+    """Excerpts are kept of the `wanted` responses."""
+    measured = measure_spread(
+        source, *options_from(reading, extras), wanted, reading.get("engine") == "ray", checkpoints
+    )
     if prices := reading.get("prices"):
         measured.table, notes = with_costs(measured.table, prices)
         measured.notes += notes

@@ -1,91 +1,75 @@
-"""A source measured in parts, which can run anywhere and be kept for the next time."""
+"""A source cut into parts that can be measured anywhere, and put together again."""
 
-import hashlib
 import io
-from collections.abc import Iterator
-from functools import cache
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import polars as pl
 
 from thinkcost.engine.assemble import Measured, assemble
-from thinkcost.engine.cluster import on_ray
-from thinkcost.engine.local import measured, without_texts
-from thinkcost.engine.progress import Progress
+from thinkcost.engine.excerpts import Excerpts
+from thinkcost.engine.local import measure_step, without_texts
 from thinkcost.errors import InputError
 from thinkcost.measure.batch import MeasureOptions
-from thinkcost.output import write_whole
 from thinkcost.read.files import open_log
 from thinkcost.read.formats import harness_of
-from thinkcost.read.log import Log
+from thinkcost.read.log import Log, left_out_note
 from thinkcost.read.options import ReadOptions
-from thinkcost.read.paths import STDIN, File, files_in, inputs_in, paths_in
-from thinkcost.read.ranges import count_lines, line_ranges, open_range
+from thinkcost.read.paths import File
+from thinkcost.read.ranges import Range, Span, line_ranges, lines_before
 from thinkcost.read.sources import batches, file_parts, note_passed_over
 
-PART_BYTES = 64 << 20
+_POSITIONS = 1 << 40  # that each part has for its excerpts, until the parts before it are counted
 
 
 class Task(NamedTuple):
+    place: int
     files: list[File]
-    span: tuple[int, int] | None  # of the one file, in bytes
+    span: Span | None  # of the one file
     folder: Path  # that relative paths start from
     reading: ReadOptions
     measuring: MeasureOptions
 
+    @property
+    def size(self) -> int:
+        return self.span[1] - self.span[0] if self.span else sum(file.size for file in self.files)
+
+    @property
+    def begins_at(self) -> int:
+        return self.span[0] if self.span else 0
+
 
 class Part(msgspec.Struct):
-    batches: list[bytes] = []  # as Parquet
+    batches: list[bytes] = []  # in Arrow's format
+    rows: int = 0
     notes: list[str] = []
     passed: dict[str, str | None] = {}
     joins_files: bool = False  # so that a change to any input may change it
     first_line: int = 1  # that its rows are numbered from
     lines: int = 0
+    without_response: int = 0
 
 
-def measure_parts(
-    source: Any, reading: ReadOptions, measuring: MeasureOptions, ray: bool, store: Path | None
-) -> Measured:
-    paths = paths_in(source)
-    if len(paths) < len(inputs_in(source)) or STDIN in paths:
-        raise InputError("Ray, and writing parts to a folder, need files. Save the input and give its path.")
-    files = files_in(paths)
-    tasks = [Task(*share, Path.cwd(), reading, measuring) for share in _shares(files)]
-    everything = _digest([_stamp(file) for file in files])
-    keys = [_digest([_source_digest(), *map(_stamp, task.files), task[1:]]) for task in tasks]
-    kept = {path.name: path for path in store.iterdir()} if store else {}
-    parts = {
-        place: msgspec.msgpack.decode(path.read_bytes(), type=Part)
-        for place, key in enumerate(keys)
-        if (path := kept.pop(key, None) or kept.pop(key + everything, None))
-    }
-    todo = [place for place in range(len(tasks)) if place not in parts]
-    notes = [f"{len(parts):,} of {len(tasks):,} parts were done already."] * bool(parts)
-    waiting = [tasks[place] for place in todo]
-    with Progress(source) as progress:
-        for done, part in on_ray(measure_part, waiting) if ray and todo else enumerate(map(measure_part, waiting)):
-            parts[todo[done]], span = part, waiting[done].span
-            if store:
-                write_whole(store / (keys[todo[done]] + everything * part.joins_files), msgspec.msgpack.encode(part))
-            progress.advance(span[1] - span[0] if span else sum(file.size for file in waiting[done].files))
-            progress.show(f"{len(parts):,} of {len(tasks):,} parts")
-    for stale in kept.values():
-        stale.unlink()
-    ordered = [parts[place] for place in range(len(tasks))]
-    notes += [note for part in ordered for note in part.notes]
-    note_passed_over({name: why for part in ordered for name, why in part.passed.items()}, files, notes.append)
-    return assemble(list(_numbered(tasks, ordered)), notes, paths, pl.DataFrame())
+def plan(files: list[File], least: int, most: int, reading: ReadOptions, measuring: MeasureOptions) -> list[Task]:
+    """Parts of about `most` bytes, which shrink to `least` at the end so that all cores finish together."""
+    total = sum(file.size for file in files)
+    shares = _shares(files, lambda done: min(max((total - done) // 4, least), most))
+    return [Task(place, *share, Path.cwd(), reading, measuring) for place, share in enumerate(shares)]
 
 
-def _shares(files: list[File]) -> Iterator[tuple[list[File], tuple[int, int] | None]]:
+def _shares(files: list[File], step: Callable[[int], int]) -> Iterator[tuple[list[File], Span | None]]:
     """Large line files are split, and small files go together."""
     small: list[File] = []
-    size = 0
+    size = done = 0
     for file in files:
-        spans = line_ranges(file.path, file.size, PART_BYTES) if file.size > PART_BYTES and file.may_be_log else None
-        if small and (spans or size + file.size > PART_BYTES):
+        room, spans = step(done), None
+        if file.size > room and file.may_be_log:
+            spans = line_ranges(file.path, file.size, lambda within: step(done + within))  # noqa: B023
+        if small and (spans or size + file.size > room):
             yield small, None
             small, size = [], 0
         if spans:
@@ -93,63 +77,79 @@ def _shares(files: list[File]) -> Iterator[tuple[list[File], tuple[int, int] | N
         else:
             small.append(file)
             size += file.size
+        done += file.size
     if small:
         yield small, None
 
 
-def measure_part(task: Task) -> Part:
-    if not task.span or not task.span[0]:
-        return _measure(task, 1)
+def measure_each(wanted: pl.Expr | None, tasks: Iterator[Task]) -> Iterator[tuple[int, Part] | Excerpts]:
+    """One process's work: each part with its place, and last the excerpts of them all."""
+    excerpts = Excerpts(wanted)
+    for task in tasks:
+        yield task.place, measure_part(task, excerpts)
+    yield excerpts
+
+
+def measure_part(task: Task, excerpts: Excerpts | None = None) -> Part:
+    if not task.begins_at:
+        return _measure(task, 1, excerpts)
     # Rows are numbered from 2 and put right later. Only a message needs the true number, which takes a pass.
     try:
-        part = _measure(task, 2)
+        part = _measure(task, 2, excerpts)
         if not any(", row " in note for note in part.notes):
             return part
     except InputError:
         pass
-    return _measure(task, 1 + count_lines(task.folder / task.files[0].path, 0, task.span[0]))
+    return _measure(task, 1 + lines_before(task.folder / task.files[0].path, task.begins_at), excerpts)
 
 
-def _measure(task: Task, first_line: int) -> Part:
-    part = Part(first_line=first_line)
+def _measure(task: Task, first_line: int, excerpts: Excerpts | None) -> Part:
+    part, ranges = Part(first_line=first_line), []
 
     def opened(file: File) -> Log:
         path, name = task.folder / file.path, str(file.path)
         if task.span:
-            part.lines = count_lines(path, *task.span)
-            return open_range(path, name, task.span, first_line, part.notes.append)
+            ranges.append(Range(path, name, task.span, first_line, part.notes.append))
+            return ranges[0]
         log = open_log(path, part.notes.append, name=name)
         part.joins_files |= bool((harness := harness_of(log)) and not harness.line_by_line)
         return log
 
-    read = batches(file_parts(task.files, task.reading, opened, part.passed), task.reading)
-    for batch in measured(read, task.measuring):
-        without_texts(batch).write_parquet(buffer := io.BytesIO())
+    for batch in batches(file_parts(task.files, task.reading, opened, part.passed), task.reading):
+        batch = measure_step(batch.filter(pl.col("row") > 1) if task.begins_at else batch, task.measuring)
+        if excerpts:
+            excerpts.offer(batch, task.place * _POSITIONS + part.rows)
+        without_texts(batch).write_ipc(buffer := io.BytesIO())
         part.batches.append(buffer.getvalue())
+        part.rows += batch.height
+    for read in ranges:
+        part.lines, part.without_response = read.lines, read.without_response
     part.notes = list(dict.fromkeys(part.notes))
     return part
+
+
+def put_together(tasks: list[Task], parts: list[Part], named: list[Path], excerpts: Excerpts) -> Measured:
+    passed = {name: why for part in parts for name, why in part.passed.items()}
+    # Only a file's first range can tell that it is no log.
+    parts = [
+        Part() if task.span and str(task.files[0].path) in passed else part
+        for task, part in zip(tasks, parts, strict=True)
+    ]
+    notes = [note for part in parts for note in part.notes]
+    left_out: Counter[str] = Counter()
+    for task, part in zip(tasks, parts, strict=True):
+        left_out[str(task.files[0].path)] += part.without_response
+    notes += [left_out_note(name, records) for name, records in left_out.items() if records]
+    note_passed_over(passed, sum(len(task.files) for task in tasks if not task.begins_at), notes.append)
+    before = [0, *accumulate(part.rows for part in parts)]
+    texts = {before[place // _POSITIONS] + place % _POSITIONS: text for place, text in excerpts.texts.items()}
+    return assemble(list(_numbered(tasks, parts)), notes, named, texts)
 
 
 def _numbered(tasks: list[Task], parts: list[Part]) -> Iterator[pl.DataFrame]:
     line = 1
     for task, part in zip(tasks, parts, strict=True):
-        line = line if task.span and task.span[0] else 1
-        yield from (
-            pl.read_parquet(batch).with_columns(pl.col("row") + line - part.first_line) for batch in part.batches
-        )
+        line = line if task.begins_at else 1
+        for batch in map(pl.read_ipc, part.batches):
+            yield batch.replace_column(batch.columns.index("row"), batch["row"] + line - part.first_line)
         line += part.lines
-
-
-def _stamp(file: File) -> tuple[object, ...]:
-    status = file.path.stat()
-    return str(file.path), file.named, file.size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:20]
-
-
-@cache
-def _source_digest() -> str:
-    """Another thinkcost may measure differently."""
-    return _digest([path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))])

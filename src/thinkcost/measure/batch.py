@@ -112,21 +112,19 @@ def _with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
 
     measure_traces = _kernel()
     measures = measure_traces(traces, batch["prompt"])
+    after = batch.select(pl.when(apart & pl.lit(measures["looping"])).then("answer").str.len_chars()).to_series()
+    measures = measures.with_columns(pl.col("characters") + after.fill_null(0))
     if replies.null_count() < len(replies):
         measures = _or_in_reply(measures, measure_traces(replies, replies.clear(len(replies))), traces)
-    characters = pl.sum_horizontal(
-        pl.when("looping").then(pl.col("trace", "answer")).otherwise(pl.lit("")).str.len_chars()
-    )
-    return (
-        batch.hstack(measures)
-        .with_columns(
+    characters = pl.col("characters")
+    return batch.hstack(
+        measures.with_columns(
             loop_share=pl.col("loop_chars") / characters,
             guard_share=pl.col("loop_stop") / characters,
             loops_to_the_end=pl.col("loop_end") >= characters,
             loop_tokens=pl.lit(None, pl.Int64),
             guard_tokens=pl.lit(None, pl.Int64),
-        )
-        .drop("loop_stop", "loop_end", "loop_chars")
+        ).drop("loop_stop", "loop_end", "loop_chars", "characters")
     )
 
 
@@ -147,6 +145,6 @@ def _or_in_reply(of_trace: pl.DataFrame, of_reply: pl.DataFrame, traces: pl.Seri
         return of_trace
     before = traces.gather(rows).str.len_chars()
     loops = of_reply[rows].select(
-        "looping", "loop_text", "loop_chars", pl.col("loop_start", "loop_stop", "loop_end") + before
+        "looping", "loop_text", "loop_chars", pl.col("loop_start", "loop_stop", "loop_end", "characters") + before
     )
     return of_trace.with_columns(of_trace[loop.name].scatter(rows, loop) for loop in loops)

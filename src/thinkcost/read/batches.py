@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
 
 import polars as pl
 
 from thinkcost.errors import InputError
 from thinkcost.read import values
-from thinkcost.read.cells import Cells, as_list
+from thinkcost.read.cells import Cells
 from thinkcost.read.options import ReadOptions
 from thinkcost.schema import BATCH, EXTRA, EXTRA_CHARACTERS, TEXTS, conform
 
 Parser = Callable[[pl.Series], pl.Series]
+
+_ROW_BYTES = 500  # beside its texts
 
 PARSERS: dict[str, Parser] = {
     **dict.fromkeys([*TEXTS, "file", "span", "inside"], values.text),
@@ -37,17 +39,38 @@ class Piece:
 
     cells: dict[str, Cells]
     sources: dict[str, str]  # the column that each field came from
-    size: int  # about, in bytes
+
+    @property
+    def size(self) -> int:
+        """About, in bytes."""
+        texts = (self.cells[name] for name in TEXTS if name in self.cells)
+        return _ROW_BYTES * len(self.cells["row"]) + sum(map(_size, texts))
+
+
+def _size(texts: Cells) -> int:
+    if isinstance(texts, pl.Series):
+        return int(texts.estimated_size())
+    return sum(len(text) for text in texts if isinstance(text, str))
+
+
+def compact(piece: Piece) -> Piece:
+    """With its texts as columns, which take a third of the room that Python's strings do."""
+    texts = {name: values.text(values.as_series(piece.cells[name])) for name in TEXTS if name in piece.cells}
+    return Piece(piece.cells | texts, piece.sources)
 
 
 def joined(pieces: list[Piece]) -> Piece:
-    """Pieces with the same fields as one, since a batch for each tiny file would be slow."""
+    """Pieces with the same fields as one, since a batch for each would be slow."""
     if len(pieces) == 1:
         return pieces[0]
-    cells: dict[str, Any] = {
-        name: [cell for piece in pieces for cell in as_list(piece.cells[name])] for name in pieces[0].cells
-    }
-    return Piece(cells, pieces[0].sources, sum(piece.size for piece in pieces))
+    cells: dict[str, Cells] = {}
+    for name in pieces[0].cells:
+        parts = [piece.cells[name] for piece in pieces]
+        if any(isinstance(part, pl.Series) for part in parts):
+            cells[name] = pl.concat(values.text(values.as_series(part)) for part in parts)
+        else:
+            cells[name] = list(chain.from_iterable(parts))
+    return Piece(cells, pieces[0].sources)
 
 
 def parsed(piece: Piece, parsers: dict[str, Parser]) -> pl.DataFrame:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
-from thinkcost.errors import InputError, NotALog
+from thinkcost.errors import InputError, NoSuchColumn, NotALog
 from thinkcost.read import values
 from thinkcost.read.batches import PARSERS
 from thinkcost.read.cells import Cells, Rows, as_list, column, either, names_of
+from thinkcost.read.log import Log
 from thinkcost.read.names import ALIASES, LOOSE_REPLIES, names_for, plain
 from thinkcost.read.options import ReadOptions
 from thinkcost.schema import EXTRA, TABLE
@@ -18,9 +19,10 @@ Found = dict[str, tuple[str, Cells]]  # field -> its column's name and cells
 _SECRET = re.compile(r"key$|secret|passw|auth|bearer|credential|cookie|url$|(?<!first)token$")
 
 
-def find_fields(rows: Rows, wanted: Collection[str], options: ReadOptions, place: str) -> Found:
+def find_fields(rows: Rows, wanted: Collection[str], options: ReadOptions, log: Log) -> Found:
     """The user's columns, and for the other wanted fields those with a usual name."""
-    names = names_of(rows)
+    log.columns |= dict.fromkeys(names_of(rows))
+    names = tuple(log.columns)
     found: Found = {}
     for field, path in options.asked.items():
         if (cells := column(rows, names, path)) is not None:
@@ -30,17 +32,19 @@ def find_fields(rows: Rows, wanted: Collection[str], options: ReadOptions, place
             for paths in tiers:
                 rivals = [(path, column(rows, names, path)) for path in paths]
                 if usable := [
-                    (path, cells) for path, cells in rivals if cells is not None and _fits(field, path, cells)
+                    (path, cells) for path, cells in rivals if cells is not None and _fits(field, path, cells, log)
                 ]:
                     loose = field == "answer" and plain(paths[0]) in LOOSE_REPLIES
-                    found[field] = max(usable, key=_as_reply) if loose else _agreed(field, usable, place)
+                    found[field] = _reply(usable, log) if loose else _agreed(field, usable, log.name)
                     break
     return found
 
 
-def _as_reply(rival: tuple[str, Cells]) -> tuple[int, bool]:
+def _reply(rivals: list[tuple[str, Cells]], log: Log) -> tuple[str, Cells]:
     """Of a whole reply and an answer taken from it, the longer. Among short ones, `answer` is likeliest the gold."""
-    return max(_longest(rival[1]), 40), plain(rival[0]) != "answer"
+    for path, cells in rivals:
+        log.verdicts.setdefault(path, (max(_longest(cells), 40), plain(path) != "answer"))
+    return max(rivals, key=lambda rival: log.verdicts[rival[0]])
 
 
 @lru_cache(maxsize=256)
@@ -67,11 +71,12 @@ def _candidates(names: tuple[str, ...], asked: tuple[tuple[str, str], ...], task
     return {field: [tier for tier in found if tier] for field, found in tiers.items() if any(found)}
 
 
-def _fits(field: str, path: str, cells: Cells) -> bool:
+def _fits(field: str, path: str, cells: Cells, log: Log) -> bool:
     """`"reasoning": true` is no trace, and `"response": {...}` no reply."""
     first = next((cell for cell in as_list(cells[:50]) if cell is not None), None)
     if plain(path) == "runid":  # tracing tools give each call its own
-        return len(set(map(str, sample := as_list(cells[:500])))) <= len(sample) / 2
+        sample = as_list(cells[:500])
+        return log.verdicts.setdefault(path, len(set(map(str, sample))) <= len(sample) / 2)
     if field == "trace":
         return first is None or isinstance(first, str | list)
     return field == "error" or not isinstance(first, dict)
@@ -95,7 +100,7 @@ def _agreed(field: str, rivals: list[tuple[str, Cells]], place: str) -> tuple[st
 
 
 def check_asked(
-    missing: dict[str, str], names: Collection[str], place: str, fault: type[InputError] = InputError
+    missing: dict[str, str], names: Collection[str], place: str, fault: type[InputError] = NoSuchColumn
 ) -> None:
     for field, path in missing.items():
         option = {"group": "--by", "workload": "--workload"}.get(field, f"--map {field}")

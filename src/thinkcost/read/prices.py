@@ -49,7 +49,7 @@ def read_prices(source: PriceSource, names: Collection[str]) -> tuple[dict[str, 
                 f"million tokens. The columns are: {listing(titles, 40)}."
             )
         places: dict[str, Cells] = {"file": [str(source)] * len(chunk.lines), "row": list(chunk.lines)}
-        piece = Piece({field: cells for field, (_, cells) in found.items()} | places, {}, 0)
+        piece = Piece({field: cells for field, (_, cells) in found.items()} | places, {})
         for row in (
             parsed(piece, _PARSERS | {"file": values.text, "row": values.count})
             .drop_nulls(["model", "output"])

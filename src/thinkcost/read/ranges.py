@@ -1,47 +1,78 @@
-"""Reading a large JSON Lines file a stretch at a time, so that several machines can share it."""
+"""Reading a large JSON Lines file a stretch at a time, so that several processes can share it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from thinkcost.errors import InputError
-from thinkcost.read.containers.json_text import line_chunks
+from thinkcost.read.containers.json_text import line_chunks, lines_of
 from thinkcost.read.containers.limits import MB, RECORD_BYTES
-from thinkcost.read.containers.streams import stream_of
-from thinkcost.read.files import open_log
+from thinkcost.read.containers.streams import blocks_of, is_utf8
 from thinkcost.read.formats import harness_of
 from thinkcost.read.log import Log, Note
+from thinkcost.schema import TABLE_MARK
+
+Span = tuple[int, int]  # in bytes
 
 
-def line_ranges(path: Path, size: int, step: int) -> list[tuple[int, int]] | None:
-    """Byte ranges of whole lines; None unless each line can be read without the others."""
+def line_ranges(path: Path, size: int, step: Callable[[int], int]) -> list[Span] | None:
+    """Ranges of whole lines, as long as `step` says for their start; None unless each can be read alone."""
+    try:
+        with path.open("rb") as stream:
+            opening = stream.read(MB)
+            stream.seek(0)
+            first = stream.readline(RECORD_BYTES)
+            if not (first.startswith(b'{"') and first.rstrip().endswith(b"}") and is_utf8(opening)):
+                return None
+            log = Log("", path, line_chunks([(1, first)], "", lambda _: None), lambda _: None)
+            if harness_of(log) or TABLE_MARK in log.first:
+                return None
+            edges = [0]
+            while edges[-1] + 1.5 * step(edges[-1]) < size:
+                stream.seek(edges[-1] + step(edges[-1]))
+                stream.readline(RECORD_BYTES)
+                edges.append(stream.tell())
+    except (InputError, OSError):  # reading it whole will say why
+        return None
+    return (
+        [(start, stop) for start, stop in pairwise([*edges, size]) if start < stop]
+        if edges[1:] and edges[1] < size
+        else None
+    )
+
+
+class Range(Log):
+    """Later ranges begin with the file's first line, so that all take it for the same kind of log."""
+
+    def __init__(self, path: Path, name: str, span: Span, start: int, note: Note) -> None:
+        self.start = start
+        self.lines = 0
+        self.without_response = 0
+        super().__init__(name, path, line_chunks(self._numbered(path, *span), name, note, start == 1), note)
+
+    def is_one_record(self) -> bool:
+        return False
+
+    def left_out(self, records: int) -> None:
+        self.without_response = records
+
+    def _numbered(self, path: Path, at: int, end: int) -> Iterator[tuple[int, bytes]]:
+        with path.open("rb", buffering=MB) as stream:
+            if at:
+                yield 1, stream.readline(RECORD_BYTES)
+            stream.seek(at)
+            for line in lines_of(stream):
+                yield self.start + self.lines, line
+                self.lines += 1
+                if (at := at + len(line)) >= end:
+                    break
+
+
+def lines_before(path: Path, place: int) -> int:
+    lines = 0
     with path.open("rb") as stream:
-        first = stream.readline(RECORD_BYTES)
-        if not (first.startswith(b'{"') and first.rstrip().endswith(b"}")):
-            return None
-        try:
-            harness = harness_of(open_log(path, lambda _: None))
-        except InputError:  # reading it whole will say why
-            return None
-        if harness and not harness.line_by_line:
-            return None
-        edges = [0]
-        while edges[-1] + step < size:
-            stream.seek(edges[-1] + step)
-            stream.readline(RECORD_BYTES)
-            edges.append(stream.tell())
-    return [(start, stop) for start, stop in zip(edges, [*edges[1:], size], strict=True) if start < stop]
-
-
-def open_range(path: Path, name: str, span: tuple[int, int], first_line: int, note: Note) -> Log:
-    return Log(name, path, line_chunks(stream_of(_blocks(path, *span)), name, note, first_line), note)
-
-
-def count_lines(path: Path, start: int, stop: int) -> int:
-    return sum(block.count(b"\n") for block in _blocks(path, start, stop))
-
-
-def _blocks(path: Path, start: int, stop: int) -> Iterator[bytes]:
-    with path.open("rb") as stream:
-        stream.seek(start)
-        while block := stream.read(min(MB, stop - stream.tell())):
-            yield block
+        for block in blocks_of(stream):
+            lines += block.count(b"\n", 0, place)
+            if (place := place - len(block)) <= 0:
+                break
+    return lines

@@ -13,31 +13,36 @@ _COUNTABLE = names_for("answer", "trace", "tokens", "total_tokens", "prompt")
 _TOTALS = names_for(*_OF_ONE_RESPONSE, "completed", "truncated", "error", "input_tokens") - {"answer"}
 
 
-def unnested(chunk: Chunk, place: str) -> Chunk:
-    """Records kept under a key, as in {"model": ..., "results": [...]}, with what their parent says of them."""
-    first = Chunk(chunk.rows[:1], chunk.lines).records()[0]
-    is_document = len(chunk.rows) == 1 and not _is_response(first)
-    if is_document and (rows := _from_columns(first) or _from_keys(first)):
-        return unnested(Chunk(rows, range(1, len(rows) + 1)), place)
+def unnested(chunk: Chunk, first: Record, alone: bool, place: str) -> Chunk:
+    """Records kept under a key, as in {"model": ..., "results": [...]}, with what their parent says of them.
+
+    The log's `first` record shows the shape of all, and is `alone` if it is the whole log.
+    """
+    if alone and not _is_response(first) and (rows := _from_columns(first) or _from_keys(first)):
+        return unnested(Chunk(rows, range(1, len(rows) + 1)), rows[0], len(rows) == 1, place)
     keys = [key for key, value in first.items() if _holds_responses(value)]
-    keys = [key for key in keys if len(chunk.rows) == 1 or not _has_count(first) or _are_samples(first[key])]
+    keys = [key for key in keys if alone or not _has_count(first) or _are_samples(first[key])]
     if not keys or parse_body(first) is not None:
         return chunk
     if len(keys) > 1:
         raise InputError(f"{place}: {keys[0]!r} and {keys[1]!r} could both hold the responses. Save each apart.")
     rows, lines = [], []
     for line, parent in zip(chunk.lines, chunk.records(), strict=True):
-        shared = {key: value for key, value in parent.items() if key != keys[0] and plain(key) not in _TOTALS}
-        children = parent.get(keys[0]) or [{}]
-        if not isinstance(children, list) or not all(isinstance(child, dict) for child in children):
-            raise InputError(f"{place}, row {line}: {keys[0]!r} is not a list of objects. Repair that row.")
-        # A sample's own number is not the item's.
-        ids = {key: value for key, value in shared.items() if plain(key) in names_for("item") and len(chunk.rows) > 1}
-        for index, child in enumerate(children):
-            wrapped = {"response": child} if len(chunk.rows) > 1 and parse_body(child) else child
-            rows.append(shared | share_of(parent, index, len(children)) | wrapped | ids)
+        rows += (children := _children(parent, keys[0], alone, f"{place}, row {line}"))
         lines += [line] * len(children)
-    return unnested(Chunk(rows, lines if len(chunk.rows) > 1 else range(1, len(rows) + 1)), place)
+    inner = Chunk(rows, range(1, len(rows) + 1) if alone else lines)
+    return unnested(inner, _children(first, keys[0], alone, place)[0], alone and len(rows) == 1, place)
+
+
+def _children(parent: Record, under: str, alone: bool, place: str) -> list[Record]:
+    shared = {key: value for key, value in parent.items() if key != under and plain(key) not in _TOTALS}
+    children = parent.get(under) or [{}]
+    if not isinstance(children, list) or not all(isinstance(child, dict) for child in children):
+        raise InputError(f"{place}: {under!r} is not a list of objects. Repair that row.")
+    # A sample's own number is not the item's.
+    ids = {key: value for key, value in shared.items() if plain(key) in names_for("item") and not alone}
+    wrapped = [{"response": child} if not alone and parse_body(child) else child for child in children]
+    return [shared | share_of(parent, index, len(children)) | child | ids for index, child in enumerate(wrapped)]
 
 
 def share_of(row: Record, index: int, responses: int) -> Record:
@@ -95,7 +100,7 @@ def _from_keys(document: Record) -> list[Record]:
     return []
 
 
-def exploded(cells: dict[str, Cells]) -> dict[str, Cells]:
+def exploded(cells: dict[str, Cells], alone: bool) -> dict[str, Cells]:
     """Parallel lists in a row, one entry for each response, as rows of their own."""
     leads = [name for name in ("answer", "trace", "correct", "tokens") if name in cells and _has_lists(cells[name])]
     if leads == ["tokens"] and {"answer", "trace", "correct", "finish_reason"} & set(cells):  # one response's token ids
@@ -103,7 +108,7 @@ def exploded(cells: dict[str, Cells]) -> dict[str, Cells]:
     if not leads:
         return cells
     lists = {name: as_list(column) for name, column in cells.items()}
-    whole_file = len(lists["row"]) == 1  # an object of columns
+    whole_file = alone and len(lists["row"]) == 1  # an object of columns
     result: dict[str, Any] = {name: [] for name in lists}
     for index, lead in enumerate(lists[leads[0]]):
         size = len(lead) if _is_list(lead) else 1

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from thinkcost.errors import NotALog
-from thinkcost.read.batches import Piece, joined, to_batch
-from thinkcost.read.containers.limits import CHUNK_BYTES
+from thinkcost.read.batches import Piece, compact, joined, to_batch
+from thinkcost.read.containers.limits import BATCH_BYTES, MB
 from thinkcost.read.containers.streams import blocks_of, stream_of
 from thinkcost.read.files import open_log, stream_chunks
 from thinkcost.read.formats import pieces
@@ -41,7 +41,7 @@ def log_parts(log: Log, options: ReadOptions) -> Iterator[Piece | pl.DataFrame]:
 def _read_files(files: list[File], options: ReadOptions, note: Note, advance: Advance | None) -> Iterator[pl.DataFrame]:
     passed: dict[str, str | None] = {}
     yield from batches(file_parts(files, options, lambda file: _open(file, note, advance), passed), options)
-    note_passed_over(passed, files, note)
+    note_passed_over(passed, len(files), note)
 
 
 def file_parts(
@@ -63,9 +63,9 @@ def file_parts(
             passed[str(file.path)] = str(error)
 
 
-def note_passed_over(passed: dict[str, str | None], files: Sequence[File], note: Note) -> None:
+def note_passed_over(passed: dict[str, str | None], files: int, note: Note) -> None:
     reasons = [reason for reason in passed.values() if reason]
-    if reasons and len(passed) == len(files):
+    if reasons and len(passed) == files:
         raise NotALog(reasons[0])
     if passed:
         names = listing(Path(path).name for path in passed)
@@ -81,23 +81,25 @@ def _open(file: File, note: Note, advance: Advance | None) -> Log:
 def batches(parts: Iterator[Piece | pl.DataFrame], options: ReadOptions) -> Iterator[pl.DataFrame]:
     waiting: list[Piece] = []
     size = 0
+
+    def flush() -> Iterator[pl.DataFrame]:
+        nonlocal waiting, size
+        if waiting:
+            batch, waiting, size = to_batch(joined(waiting), options), [], 0
+            yield batch
+
     for part in parts:
-        if waiting and (isinstance(part, pl.DataFrame) or not _alike(waiting[0], part)):
-            yield to_batch(joined(waiting), options)
-            waiting, size = [], 0
         if isinstance(part, pl.DataFrame):
+            yield from flush()
             yield part
             continue
-        waiting.append(part)
-        size += part.size
-        if size > CHUNK_BYTES // 2:
-            yield to_batch(joined(waiting), options)
-            waiting, size = [], 0
-    if waiting:
-        yield to_batch(joined(waiting), options)
-
-
-def _alike(first: Piece, second: Piece) -> bool:
-    # Delimited files stay apart, since each may have its own decimal mark.
-    from_json = all(isinstance(cells, list) for cells in second.cells.values())
-    return from_json and first.cells.keys() == second.cells.keys()
+        # Delimited files stay apart, since each may have its own decimal mark.
+        stays_apart = not all(isinstance(cells, list) for cells in part.cells.values())
+        if stays_apart or waiting and waiting[0].cells.keys() != part.cells.keys():
+            yield from flush()
+        added = part.size
+        waiting.append(part := compact(part) if added > MB // 16 else part)
+        size += added
+        if stays_apart or size > BATCH_BYTES:
+            yield from flush()
+    yield from flush()

@@ -54,7 +54,7 @@ def stored_batches(log: Log, options: ReadOptions) -> Iterator[pl.DataFrame]:
         # Errors name this file, while the table keeps the places in the original logs.
         places = {name: cells.pop(name) for name in ("file", "row") if name in cells}
         cells |= {"file": [log.name] * len(chunk.lines), "row": list(chunk.lines)}
-        frame = parsed(Piece(cells, {}, 0), _PARSERS)
+        frame = parsed(Piece(cells, {}), _PARSERS)
         for field, origin in places.items():
             frame = frame.with_columns(values.as_series(origin).cast(TABLE[field], strict=False).alias(field))
         if from_csv:

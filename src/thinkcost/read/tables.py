@@ -12,8 +12,7 @@ from thinkcost.read.options import ReadOptions
 from thinkcost.read.response import Response
 from thinkcost.read.shapes import exploded, unnested
 from thinkcost.read.wrapped import bodies, body_location
-from thinkcost.schema import LOG_MARK, TEXTS
-from thinkcost.wording import count
+from thinkcost.schema import LOG_MARK
 
 _RESPONSE_FIELDS = Response.__struct_fields__[1:]
 # What a user can know better than the provider's body does.
@@ -25,16 +24,17 @@ _WRAPPERS_FIELDS = _USERS_FIELDS | _IF_THE_BODY_LACKS | {"model", "error", "trun
 def table_pieces(log: Log, options: ReadOptions) -> Iterator[Piece]:
     location = None
     names: tuple[str, ...] = ()
-    missing, skipped = dict(options.asked), 0
+    missing, skipped, alone = dict(options.asked), 0, log.is_one_record()
     for number, chunk in enumerate(log.chunks):
+        opens_file = number == 0 and log.start == 1
         log.line = chunk.lines[0]
-        chunk = unnested(chunk, log.name)
-        location = body_location(chunk, log.name) if location is None else location
+        chunk = unnested(chunk, log.first, alone, log.name)
+        location = body_location(chunk, number == 0, log.name) if location is None else location
         if location is None:
-            found = columns.find_fields(chunk.rows, ALIASES, options, log.name)
-            if number == 0:
+            found = columns.find_fields(chunk.rows, ALIASES, options, log)
+            if opens_file:
                 columns.check_enough(found, chunk.rows, options, log.name)
-            piece = _flat_piece(chunk, found, log, options)
+            piece = _flat_piece(chunk, found, alone, log, options)
         else:
             responses, lines, left_out = bodies(chunk, location, log)
             skipped += left_out
@@ -43,7 +43,7 @@ def table_pieces(log: Log, options: ReadOptions) -> Iterator[Piece]:
             piece, found = response_piece(
                 responses, lines, _WRAPPERS_FIELDS if location else _USERS_FIELDS, log, options
             )
-        if number == 0:
+        if opens_file:
             _check_choice(found, chunk.rows, log, options)
         missing = {field: path for field, path in missing.items() if field not in piece.sources}
         names = names_of(chunk.rows) if missing else ()
@@ -51,7 +51,7 @@ def table_pieces(log: Log, options: ReadOptions) -> Iterator[Piece]:
     if names:
         columns.check_asked(missing, names, log.name)
     if skipped:
-        log.note(f"{log.name}: left out {count(skipped, 'record')} with no response, such as parent spans.")
+        log.left_out(skipped)
 
 
 def _check_choice(found: columns.Found, rows: Rows, log: Log, options: ReadOptions) -> None:
@@ -62,11 +62,11 @@ def _check_choice(found: columns.Found, rows: Rows, log: Log, options: ReadOptio
         log.note(f"Columns taken: {', '.join(taken)}.")
 
 
-def _flat_piece(chunk: Chunk, found: columns.Found, log: Log, options: ReadOptions) -> Piece:
+def _flat_piece(chunk: Chunk, found: columns.Found, alone: bool, log: Log, options: ReadOptions) -> Piece:
     cells = {field: cells for field, (_, cells) in found.items()}
     if options.extras:
         cells |= columns.extra_columns(chunk.rows, found)
-    cells = exploded(cells | {"file": [log.name] * len(chunk.lines), "row": list(chunk.lines)})
+    cells = exploded(cells | {"file": [log.name] * len(chunk.lines), "row": list(chunk.lines)}, alone)
     if "answer" in cells:  # a blank cell in a column of replies is an empty reply
         cells["answer"] = ["" if cell is None or cell != cell else cell for cell in as_list(cells["answer"])]
     return _piece(cells, found)
@@ -81,7 +81,7 @@ def response_piece(
     )
     cells |= {"file": [log.name] * len(lines), "row": lines}
     rows: Rows = [response.record for response in responses]
-    found = columns.find_fields(rows, wanted, options, log.name)
+    found = columns.find_fields(rows, wanted, options, log)
     for field, (name, own) in list(found.items()):
         if field == "item" and name == "id" and field not in options.mapping and "model" not in wanted:
             del found[field]  # a response's id, not a problem's
@@ -105,7 +105,4 @@ def _piece(cells: dict[str, Cells], found: columns.Found) -> Piece:
     rows = len(cells["row"])
     if "item" in found and plain(found["item"][0]) in LOOSE_IDS:
         cells["loose_id"] = [True] * rows
-    # Only small pieces wait to be joined, so only they need a size.
-    texts = [as_list(cells[name]) for name in TEXTS if name in cells and rows < 1000]
-    size = sum(len(text) for column in texts for text in column if isinstance(text, str)) + 200 * rows
-    return Piece(cells, {field: name for field, (name, _) in found.items()}, size if rows < 1000 else 1 << 40)
+    return Piece(cells, {field: name for field, (name, _) in found.items()})

@@ -19,9 +19,11 @@ _PROBED_ROWS = 60
 _NOT_THE_MODEL = re.compile(r"judge|grade|grading|critic|verif|scor|reward|^error$", re.IGNORECASE)
 
 
-def body_location(chunk: Chunk, place: str) -> Location | None:
+def body_location(chunk: Chunk, is_first: bool, place: str) -> Location | None:
+    """Later chunks are asked too, in case a log opens with failed requests alone."""
     size = len(chunk.rows)
-    probed = sorted({0, *random.Random(0).sample(range(size), min(size, _PROBED_ROWS))}) if size > 1 else [0]
+    probes = min(size, _PROBED_ROWS, size if is_first else 2 + size // 50)
+    probed = sorted({0, *random.Random(0).sample(range(size), probes)}) if size > 1 else [0]
     rows = chunk.rows
     records = [rows[index] for index in probed] if isinstance(rows, list) else rows[probed].to_dicts()
     for record in records:
@@ -33,7 +35,7 @@ def body_location(chunk: Chunk, place: str) -> Location | None:
         if paths:
             return paths[0]
     # A user's row with an error column looks like a provider's error body, so these count only if all are.
-    return () if all(parse_body(record) is not None for record in records) else None
+    return () if is_first and all(parse_body(record) is not None for record in records) else None
 
 
 def _paths_to_bodies(value: Any, depth: int) -> Iterator[Location]:
@@ -65,7 +67,7 @@ def bodies(chunk: Chunk, location: Location, log: Log) -> tuple[list[Response], 
                     "Repair or remove that row."
                 )
             parsed = [Response(row, finish_reason="error")]  # the user's row stands, but no response came
-        left_out += not parsed
+        left_out += not parsed and log.line >= log.start
         for index, response in enumerate(parsed):
             response.record = row | share_of(row, index, len(parsed))
             responses.append(response)

@@ -6,10 +6,10 @@ import importlib.util
 import json
 import os
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
+from thinkcost.children import start_child
 from thinkcost.measure.grading.verdict import Grade
 
 DEADLINE_SECONDS = 5.0
@@ -29,10 +29,11 @@ class Checker:
             try:
                 if self.child is None or self.child.poll() is not None:
                     self.stop()
-                    self.child = _start()
+                    self.child = start_child(str(Path(__file__).with_name("symbolic_child.py")))
                 assert self.child.stdin and self.child.stdout
                 with contextlib.suppress(OSError):
                     self.child.stdin.write(json.dumps([given, gold, seconds]).encode() + b"\n")
+                    self.child.stdin.flush()
                     reply = self.child.stdout.readline()
             finally:
                 if not reply:  # timed out, crashed or interrupted: a late reply must not reach the next caller
@@ -42,19 +43,8 @@ class Checker:
     def stop(self) -> None:
         child, self.child = self.child, None
         if child:
-            with child:  # closes the pipes and waits
+            with contextlib.suppress(OSError), child:  # closes the pipes and waits
                 child.kill()
-
-
-def _start() -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-P", str(Path(__file__).with_name("symbolic_child.py"))],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        bufsize=0,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))},
-    )
 
 
 checker = Checker()

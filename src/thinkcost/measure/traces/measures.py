@@ -1,20 +1,22 @@
 """Every trace measure for a batch of responses, in one call that releases the GIL."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from thinkcost.measure.traces.bits import MARGIN, characters, highest
+from thinkcost.measure.traces.bits import MARGIN, characters, highest, padded
 from thinkcost.measure.traces.compiling import inner, is_compiled, kernel
 from thinkcost.measure.traces.excerpt import repeating_text
 from thinkcost.measure.traces.grams import KINDS, is_spaceless, mark_grams
 from thinkcost.measure.traces.grounding import ground, new_elements
 from thinkcost.measure.traces.loops import new_watch, scan
 
-_PLACES = ["loop_start", "loop_stop", "loop_end", "loop_chars"]
+_PLACES = ["loop_start", "loop_stop", "loop_end", "loop_chars", "characters"]
 _COUNTS = ["grams", "repeated", "copied", "elements", "mentioned", "stop_byte", "period", *_PLACES]
 _ROW = np.dtype([(name, np.int64) for name in _COUNTS])
+_SLICE = 1 << 20  # Bytes laid out for the kernel at a time, which stay in the processor's cache.
 _SEPARATOR = b"\n\n\n\n"  # Keeps a look at a neighbouring byte from reaching another text.
 
 
@@ -27,21 +29,17 @@ def measure_traces(traces: pl.Series, prompts: pl.Series) -> pl.DataFrame:
     """One row for each trace, with null for what cannot be known.
 
     The loop columns count characters of the trace: `loop_start` is where the first loop began, `loop_stop`
-    where LoopGuard fires, `loop_end` where the last loop ended, and `loop_chars` how many lie in loops.
+    where LoopGuard fires, `loop_end` where the last loop ended, and `loop_chars` how many of its
+    `characters` lie in loops.
     """
-    text, spans = _pack(pl.concat([traces.cast(pl.String), prompts.cast(pl.String)]))
-    rows, done, gram_slots = np.zeros(len(traces), _ROW), 0, 1 << 17
-    elements, watch = new_elements(), new_watch()
-    while done < len(rows):  # A second turn is for a trace that overflowed the set of 4-grams.
-        grams = np.empty(gram_slots, np.uint32)
-        done = _measure(text, spans, rows, done, grams, KINDS, *elements, *watch)
-        gram_slots *= 4
-    trace_bytes, prompt_bytes = np.split(spans[:, 1] - spans[:, 0], 2)
+    texts = [series.cast(pl.String).cast(pl.Binary) for series in (traces, prompts)]
+    trace_bytes, prompt_bytes = (series.bin.size().fill_null(0).to_numpy().astype(np.int64) for series in texts)
+    slices = np.cumsum(trace_bytes + prompt_bytes + 2 * len(_SEPARATOR)) // _SLICE
+    rows, excerpts, room = np.zeros(len(traces), _ROW), [], (np.empty(1 << 17, np.uint32), *new_elements())
+    for first, last in pairwise([0, *(np.flatnonzero(np.diff(slices)) + 1).tolist(), len(rows)]):
+        parts = [part or b"" for series in texts for part in series[first:last].to_list()]
+        excerpts += _fill(rows[first:last], parts, *room)
     looping = rows["stop_byte"] > 0
-    excerpts = [
-        repeating_text(text.data, stop, period) if stop else None
-        for stop, period in rows[["stop_byte", "period"]].tolist()
-    ]
     return pl.DataFrame(
         [
             _share("grounding", rows["mentioned"], rows["elements"]),
@@ -54,17 +52,18 @@ def measure_traces(traces: pl.Series, prompts: pl.Series) -> pl.DataFrame:
     )
 
 
-def _pack(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """The texts in one array of UTF-8, and where each begins and ends."""
-    parts = texts.cast(pl.Binary).fill_null(b"")
-    sizes = parts.bin.size().to_numpy().astype(np.int64)
+def _fill(rows: np.ndarray, parts: list[bytes], grams: np.ndarray, *elements: np.ndarray) -> list[str | None]:
+    """Measure the traces that are the first half of `parts`, and give what repeats in each."""
+    sizes = np.fromiter(map(len, parts), np.int64)
     ends = MARGIN + np.cumsum(sizes + len(_SEPARATOR))
-    # Polars reorders texts without copying them, and so makes the one copy itself, free of the GIL.
-    order = np.full(2 * len(parts) + 3, len(parts))
-    order[2:-1:2], order[[0, -1]] = np.arange(len(parts)), len(parts) + 1
-    laid_out = pl.concat([parts, pl.Series([_SEPARATOR, bytes(MARGIN)])]).gather(order)
-    text = laid_out.cast(pl.List(pl.UInt8)).explode(empty_as_null=False).to_numpy()
-    return text, np.column_stack([ends - sizes, ends])
+    text, spans, watch = padded(*parts, separator=_SEPARATOR), np.column_stack([ends - sizes, ends]), new_watch()
+    done = 0
+    while (done := _measure(text, spans, rows, done, grams, KINDS, *elements, *watch)) < len(rows):
+        grams = np.empty(4 * len(grams), np.uint32)  # That trace overflowed the set of 4-grams.
+    return [
+        repeating_text(text.data, stop, period) if stop else None
+        for stop, period in rows[["stop_byte", "period"]].tolist()
+    ]
 
 
 def _known(name: str, values: np.ndarray, known: np.ndarray) -> pl.Series:
@@ -89,8 +88,9 @@ def _place_loop(text: Any, begin: int, end: int, watch: Any, row: Any) -> None:
     last = end if watch.end == watch.checked or end - watch.end <= watch.reach else watch.end
     row.stop_byte, row.period = watch.stop, watch.period
     row.loop_start = characters(text, begin, watch.start)
-    row.loop_stop = characters(text, begin, watch.stop)
-    row.loop_end = characters(text, begin, last)
+    row.loop_stop = row.loop_start + characters(text, watch.start, watch.stop)
+    row.characters = row.loop_stop + characters(text, watch.stop, end)
+    row.loop_end = row.characters - characters(text, last, end)
     row.loop_chars = watch.length + characters(text, watch.end, last)
 
 

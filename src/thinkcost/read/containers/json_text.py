@@ -2,14 +2,14 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import IO, Any
 
 import msgspec
 
 from thinkcost.errors import InputError, NotALog
-from thinkcost.read.containers.limits import CHUNK_BYTES, RECORD_BYTES, too_large
+from thinkcost.read.containers.limits import CHUNK_BYTES, LATER_CHUNK_BYTES, RECORD_BYTES, too_large
 from thinkcost.read.containers.streams import read_whole
 from thinkcost.read.log import Chunk, Note
 
@@ -39,15 +39,19 @@ def decode(data: bytes, name: str, line: int = 1) -> Any:
 
 def json_chunks(stream: io.BufferedReader, name: str, note: Note) -> Iterator[Chunk]:
     if _is_lines(stream.peek().lstrip()):
-        return line_chunks(stream, name, note, 1)
+        return line_chunks(enumerate(lines_of(stream), 1), name, note)
     return _document(read_whole(stream, name), name)
 
 
-def line_chunks(stream: IO[bytes], name: str, note: Note, first_line: int) -> Iterator[Chunk]:
+def lines_of(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.readline, RECORD_BYTES), b"")
+
+
+def line_chunks(lines: Iterable[tuple[int, bytes]], name: str, note: Note, opens_file: bool = True) -> Iterator[Chunk]:
     rows: list[Any] = []
     numbers: list[int] = []
-    size = 0
-    for number, line in enumerate(iter(partial(stream.readline, RECORD_BYTES), b""), first_line):
+    room = CHUNK_BYTES if opens_file else LATER_CHUNK_BYTES
+    for number, line in lines:
         try:
             rows.append(_decode(line))
         except (ValueError, RecursionError):
@@ -55,9 +59,9 @@ def line_chunks(stream: IO[bytes], name: str, note: Note, first_line: int) -> It
                 continue
             rows += row
         numbers.append(number)
-        if (size := size + len(line)) >= CHUNK_BYTES:
+        if (room := room - len(line)) <= 0:
             yield _objects(rows, numbers, name)
-            rows, numbers, size = [], [], 0
+            rows, numbers, room = [], [], LATER_CHUNK_BYTES
     yield _objects(rows, numbers, name)
 
 

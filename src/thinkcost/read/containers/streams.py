@@ -76,7 +76,7 @@ def _unpack(stream: IO[bytes], unpack: Any, name: str) -> Iterator[bytes]:
 
 def as_utf8(stream: io.BufferedReader, name: str) -> io.BufferedReader:
     head = stream.peek()
-    if b"\0" not in head[:64] and _is_utf8(head):
+    if b"\0" not in head[:64] and is_utf8(head):
         stream.read(3 * head.startswith(codecs.BOM_UTF8))
         return stream
     from charset_normalizer import from_bytes
@@ -88,7 +88,7 @@ def as_utf8(stream: io.BufferedReader, name: str) -> io.BufferedReader:
     return stream_of(piece.encode() for piece in text)
 
 
-def _is_utf8(head: bytes) -> bool:
+def is_utf8(head: bytes) -> bool:
     try:
         codecs.utf_8_decode(head, "strict", False)
     except UnicodeDecodeError:

@@ -7,7 +7,6 @@ from typing import Any
 
 import jinja2
 import msgspec
-import polars as pl
 import vl_convert
 from markupsafe import Markup
 
@@ -20,13 +19,14 @@ from thinkcost.diagnose.report import ReportData
 from thinkcost.render import budget_layout, comparison_layout, report_layout
 from thinkcost.render.page import figures
 from thinkcost.render.page.specs import spec
+from thinkcost.schema import Texts
 from thinkcost.wording import count, visible
 
 _EXPORTS = "window.vegaEmbed = vegaEmbed;"
 _POINTS = 5000  # in all the workload charts together
 
 
-def report_page(report: ReportData, budget: BudgetData, study: Study, texts: pl.DataFrame) -> str:
+def report_page(report: ReportData, budget: BudgetData, study: Study, texts: Texts) -> str:
     runs = report_layout.ordered(report)
     charts, points = {}, min(250, _POINTS // len(runs))
     for run, caps in zip(study.runs, budget.runs, strict=True):
@@ -47,7 +47,7 @@ def report_page(report: ReportData, budget: BudgetData, study: Study, texts: pl.
     )
 
 
-def budget_page(budget: BudgetData, study: Study, texts: pl.DataFrame) -> str:
+def budget_page(budget: BudgetData, study: Study, texts: Texts) -> str:
     panels = [
         (caps, [*figures.caps(caps), *figures.lengths(run, study.figures[run.name])])
         for run, caps in zip(study.runs, budget.runs, strict=True)
@@ -56,7 +56,7 @@ def budget_page(budget: BudgetData, study: Study, texts: pl.DataFrame) -> str:
     return _page("budget", study, texts, [], summary=summary, result=budget, panels=panels, layout=budget_layout)
 
 
-def comparison_page(comparison: ComparisonData, study: Study, texts: pl.DataFrame) -> str:
+def comparison_page(comparison: ComparisonData, study: Study, texts: Texts) -> str:
     return _page(
         "comparison",
         study,
@@ -76,7 +76,7 @@ def framed(page: str) -> str:
     return f'<iframe title="thinkcost" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
-def _page(name: str, study: Study, texts: pl.DataFrame, wanted: Collection[int], **content: Any) -> str:
+def _page(name: str, study: Study, texts: Texts, wanted: Collection[int], **content: Any) -> str:
     shown = exhibits(study.runs, texts, wanted)
     return (
         _templates()
