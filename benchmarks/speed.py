@@ -1,10 +1,13 @@
 """The figures of docs/speed.md, all from one run: python -m benchmarks.speed [headline|limits|growth]"""
 
+import contextlib
 import os
+import re
 import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -13,16 +16,27 @@ THINKCOST = [sys.executable, "-m", "thinkcost"]
 
 
 def timed(command, repeats=1):
-    """The best seconds, and the peak memory in MB."""
+    """The best seconds, and the peak memory in MB: the sum of the command's own peak and those of its helpers."""
     best = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start, helpers = time.perf_counter(), {}
         process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        threading.Thread(target=watch_helpers, args=(process.pid, helpers), daemon=True).start()
         said = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
         assert os.waitstatus_to_exitcode(status) in (0, 1) and b"Traceback" not in said, said
-        best.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
+        best.append((time.perf_counter() - start, (usage.ru_maxrss + sum(helpers.values())) / 1024))
     return min(best)
+
+
+def watch_helpers(pid, peaks):
+    with contextlib.suppress(OSError):
+        while True:
+            time.sleep(0.05)
+            for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+                peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child}/status").read_text())
+                if peak and b"thinkcost.engine.cores" in Path(f"/proc/{child}/cmdline").read_bytes():
+                    peaks[child] = int(peak[1])
 
 
 def make(code, *paths):
@@ -42,13 +56,16 @@ def headline(folder):
     log = folder / "traces.jsonl"
     make("write_traces(data, paths[0], 20_800)", log)
     size = log.stat().st_size / 1e6
-    ours = timed([*THINKCOST, "report", log, "--workload", "size"], 3)
+    commands = {"thinkcost report": [*THINKCOST, "report", log, "--workload", "size"]}
+    commands |= {
+        name: [sys.executable, "-m", "benchmarks.baselines", name, log] for name in ("plain", "polars", "parse")
+    }
+    rounds = [{name: timed(command) for name, command in commands.items()} for _ in range(3)]  # in turn, as load varies
+    best = {name: min(times[name] for times in rounds) for name in commands}
     print(f"{size:,.0f} MB of JSON Lines")
     row("", "seconds", "MB/s", "peak MB", "times thinkcost's")
-    row("`thinkcost report`, every measure", ours[0], round(size / ours[0]), round(ours[1]), 1.0)
-    for name in ("plain", "polars", "parse"):
-        seconds, peak = timed([sys.executable, "-m", "benchmarks.baselines", name, log], 1 if name == "plain" else 2)
-        row(name, seconds, round(size / seconds), round(peak), seconds / ours[0])
+    for name, (seconds, peak) in best.items():
+        row(name, f"{seconds:.2f}", round(size / seconds), round(peak), f"{seconds / best['thinkcost report'][0]:.2f}")
 
 
 def limits(folder):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 
-def start_child(*arguments: str, **environment: str) -> "subprocess.Popen[bytes]":
+def start_child(*arguments: str, **environment: str) -> subprocess.Popen[bytes]:
     """With pipes to its standard input and from its standard output."""
     if getattr(sys, "frozen", False):
         raise OSError("a frozen program would start itself, not Python")

@@ -1,9 +1,11 @@
 """The options of the commands that read logs."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import Any
 
+from thinkcost.read.containers.limits import BATCH_BYTES
 from thinkcost.render.formats import RESULT_FORMATS, TABLE_FORMATS
 
 _COMMANDS = {
@@ -147,7 +149,11 @@ def _output_options(parser: argparse.ArgumentParser, is_table: bool) -> None:
 
 
 def _handle(args: argparse.Namespace) -> int:
+    args.paths = [Path(path) for path in args.paths]
+    if any(os.path.isfile(path) and path.stat().st_size > BATCH_BYTES for path in args.paths):  # noqa: PTH113
+        from thinkcost.engine.cores import start_early
+
+        start_early()
     from thinkcost.cli import handlers  # slow to import, so not before it is needed
 
-    args.paths = [Path(path) for path in args.paths]
     return getattr(handlers, args.command)(args)

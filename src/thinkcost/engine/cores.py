@@ -3,8 +3,11 @@
 multiprocessing would run the user's script again in each helper, or fork a process that has threads.
 """
 
+import gc
+import importlib
 import os
 import pickle
+import subprocess
 import sys
 import threading
 from collections import deque
@@ -18,10 +21,21 @@ from thinkcost.children import start_child
 Work = Callable[[Iterator[Any]], Iterator[Any]]  # from tasks to results
 
 _NEXT, _DONE = "next", "done"
+_started_early: list[subprocess.Popen[bytes]] = []
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def start_early() -> None:
+    """For a caller that has yet to import polars, so that the first helper does so meanwhile."""
+    with suppress(OSError):
+        _started_early.extend([_start()] if cores() > 1 else [])
+
+
+def _start() -> subprocess.Popen[bytes]:
+    return start_child("-m", __name__, POLARS_MAX_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 def on_cores(work: Work, tasks: Iterable[Any], processes: int) -> Iterator[Any]:
@@ -63,7 +77,7 @@ class _Helper(threading.Thread):
         self._work, self._todo, self._results = work, todo, results
         self._taken: list[Any] = []
         self._finished = threading.Event()
-        self.child = start_child("-m", __name__, POLARS_MAX_THREADS="1", OPENBLAS_NUM_THREADS="1")
+        self.child = _started_early.pop() if _started_early else _start()
         self.start()
 
     def run(self) -> None:
@@ -96,6 +110,8 @@ def _send(message: Any, pipe: IO[bytes]) -> None:
 
 
 def _serve() -> None:
+    gc.set_threshold(500_000)  # imports and rows make many objects and few cycles
+    importlib.import_module("thinkcost.engine.parts")  # before any work has come
     replies, sys.stdout = open(sys.stdout.fileno(), "wb"), sys.stderr  # noqa: SIM115, PTH123
 
     def ask() -> Any:

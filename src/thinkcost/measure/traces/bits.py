@@ -12,7 +12,6 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
-from numpy import uint64
 
 from thinkcost.measure.traces.compiling import inner
 
@@ -152,19 +151,6 @@ def digits(text: Any, at: int) -> int:
 def block_mask(at: int, end: int) -> int:
     """The bytes of the block at `at` that lie before `end`."""
     return (1 << min(end - at, BLOCK)) - 1
-
-
-@inner
-def append_places(places: Any, size: int, mask: int, at: int, usual: int) -> int:
-    """List a mask's places after the first `size`. `usual` are written at a time, so that the branch is predictable."""
-    total = size + count(mask)
-    while True:
-        for slot in range(usual):
-            places[uint64(size + slot)] = at + lowest(mask)
-            mask &= mask - 1
-        size += usual
-        if size >= total:
-            return total
 
 
 @inner

@@ -8,11 +8,11 @@ from numpy import uint64
 from thinkcost.measure.traces.bits import (
     BLOCK,
     STRETCH,
-    append_places,
     between,
     block_mask,
     character,
     characters,
+    count,
     lowest,
     rough_digest,
 )
@@ -79,6 +79,18 @@ def _edges(text: Any, at: int, end: int, kinds: Any, spaceless: bool, carried: A
 
 
 @inner
+def _hash_words(text: Any, at: int, opening: int, closing: int, start: int, words: Any, size: int) -> tuple[int, int]:
+    """Append the words that end in one block. `start` is that of a word under way, or 0; so is the one given back."""
+    unfinished = (start > 0) + count(opening) - count(closing)
+    start, opening = start or at + lowest(opening), opening & opening - (start == 0)
+    while closing:
+        words[uint64(size)] = rough_digest(text, start, at + lowest(closing))
+        start, size = at + lowest(opening), size + 1
+        opening, closing = opening & opening - 1, closing & closing - 1
+    return start & -unfinished, size
+
+
+@inner
 def _look_up(grams: Any, held_before: Any, first: int, last: int, of_trace: bool, slots: Any) -> tuple[int, int]:
     """How many of these 4-grams were not in the set, and how many in it were met again for the first time."""
     flag, wrap = _REPEATED if of_trace else _COPIED, len(slots) - 1
@@ -106,29 +118,28 @@ def mark_grams(
 
     Gives how many were added, and how many of those in the set were met again. Gives up once half full.
     """
-    starts, ends, words = scratch[0], scratch[1], scratch[2]
-    added = again = before = started = 0
+    words, grams, held = scratch[0], scratch[1], scratch[2]
+    openings, closings = grams, held  # Those two are free until the words are hashed.
+    added = again = before = start = 0
     carried = 0, 0, 0
     for stretch in range(begin, end + 1, STRETCH):
-        ended = 0
-        for at in range(stretch, min(stretch + STRETCH, end + 1), BLOCK):
-            opening, closing, carried = _edges(text, at, end, kinds, spaceless, carried)
-            started = append_places(starts, started, opening, at, 12)
-            ended = append_places(ends, ended, closing, at, 12)
-        for word in range(ended):  # After the last three words of the stretch before.
-            words[uint64(word + 3)] = rough_digest(text, starts[uint64(word)], ends[uint64(word)])
-        grams, unfinished = ends, starts[ended]
+        blocks, size = range(stretch, min(stretch + STRETCH, end + 1), BLOCK), 3  # After the last three words.
+        for block, at in enumerate(blocks):
+            openings[block], closings[block], carried = _edges(text, at, end, kinds, spaceless, carried)
+        for block, at in enumerate(blocks):
+            start, size = _hash_words(text, at, openings[block], closings[block], start, words, size)
+        ended = size - 3
         for word in range(ended):
             gram = 0
             for place in range(word, word + 4):
                 gram = (gram ^ words[uint64(place)]) * _SCRAMBLE
                 gram ^= gram >> 32 & 0xFFFFFFFF
             grams[uint64(word)] = gram
-        new, met = _look_up(grams, starts, max(3 - before, 0), ended, of_trace, slots)
+        new, met = _look_up(grams, held, max(3 - before, 0), ended, of_trace, slots)
         added, again = added + new, again + met
         if of_trace and 2 * added > len(slots):
             break
         for place in range(3):
             words[place] = words[ended + place]
-        before, starts[0], started = before + ended, unfinished, started - ended
+        before += ended
     return added, again

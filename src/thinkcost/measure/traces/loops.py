@@ -8,12 +8,13 @@ from numpy import uint64
 from thinkcost.measure.traces.bits import (
     BLOCK,
     STRETCH,
-    append_places,
     block_mask,
     characters,
+    count,
     digest,
     digits,
     landmarks,
+    lowest,
     mix,
     new_scratch,
     rough_digest,
@@ -138,14 +139,27 @@ def _check_number(text: Any, shift: int, end: int, watch: Any) -> None:
 
 
 @inner
+def _append_places(places: Any, size: int, mask: int, at: int, usual: int) -> int:
+    """List a mask's places after the first `size`. `usual` are written at a time, so that the branch is predictable."""
+    total = size + count(mask)
+    while True:
+        for slot in range(usual):
+            places[uint64(size + slot)] = at + lowest(mask)
+            mask &= mask - 1
+        size += usual
+        if size >= total:
+            return total
+
+
+@inner
 def _scan_stretch(text: Any, shift: int, begin: int, end: int, watch: Any, slots: Any, scratch: Any) -> None:
     passages, keys, numbers = scratch[0], scratch[1], scratch[2]
     passage_count = number_count = 0
     for at in range(begin, end, BLOCK):
         inside, here = block_mask(at, end), at - shift
-        passage_count = append_places(passages, passage_count, landmarks(text, here) & inside, at + 1, 5)
+        passage_count = _append_places(passages, passage_count, landmarks(text, here) & inside, at + 1, 5)
         number_ends = digits(text, here - 2) & digits(text, here - 1) & ~digits(text, here)
-        number_count = append_places(numbers, number_count, number_ends & inside, at, 2)
+        number_count = _append_places(numbers, number_count, number_ends & inside, at, 2)
     checked = watch.checked - shift
     for passage in range(passage_count):
         at = passages[uint64(passage)] - shift

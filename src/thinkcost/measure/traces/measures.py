@@ -16,7 +16,7 @@ from thinkcost.measure.traces.loops import new_watch, scan
 _PLACES = ["loop_start", "loop_stop", "loop_end", "loop_chars", "characters"]
 _COUNTS = ["grams", "repeated", "copied", "elements", "mentioned", "stop_byte", "period", *_PLACES]
 _ROW = np.dtype([(name, np.int64) for name in _COUNTS])
-_SLICE = 1 << 20  # Bytes laid out for the kernel at a time, which stay in the processor's cache.
+_SLICE = 2 << 20  # Bytes laid out for the kernel at a time, which stay in the processor's cache.
 _SEPARATOR = b"\n\n\n\n"  # Keeps a look at a neighbouring byte from reaching another text.
 
 
