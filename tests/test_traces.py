@@ -68,6 +68,21 @@ def test_a_trace_that_outgrows_the_table_is_measured_whole():
     assert_grams_match(["a b c d a b c d", f"{words} {words[:50_000]}", "a b c d e"], ["", words[:9000], "a b c d"])
 
 
+def test_a_loop_to_the_end_is_measured_as_if_read_whole():
+    rng = random.Random(0)
+    pieces = [*WORDS, *WHITESPACE[:3], "Ann", "12", "13", ".", " ", " ", " "]
+    traces, prompts = [], []
+    for _ in range(150):
+        opening, cycle = ("".join(rng.choices(pieces, k=rng.choice([1, 2, 5, 40, 400]))) for _ in range(2))
+        size = rng.randrange(3000, 15_000) + rng.randrange(2, 15) * len(cycle)
+        traces.append(opening + (cycle * (size // len(cycle) + 1))[:size])
+        prompts.append(f"{opening} {cycle * 3}")
+    assert_grams_match(traces, prompts)
+    for trace, row in list(zip(traces, measure(traces).iter_rows(named=True), strict=True))[:40]:
+        assert (row["loop_start"], row["loop_stop"]) == slow_traces.loop(trace)
+        assert not row["looping"] or row["loop_end"] == len(trace) == row["loop_start"] + row["loop_chars"]
+
+
 def test_what_cannot_be_known_is_null():
     rows = measure([None, "", "two words", "a b c d", "a b c d"], ["Add 2", "Add 2", "Add 2", None, "why?"])
     assert rows.select("grounding", "repetition", "prompt_copying", "looping").rows() == [

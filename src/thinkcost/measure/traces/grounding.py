@@ -21,7 +21,7 @@ from thinkcost.measure.traces.bits import (
 from thinkcost.measure.traces.compiling import inner
 
 _MOST_ELEMENTS = 1 << 14
-_FEW = 32  # Searching a trace for each of this many is faster than looking up all of its names and numbers.
+_FEW = 16  # Searching a trace for each of this many is faster than looking up all of its names and numbers.
 _MOST_QUOTED, _LONGEST_QUOTED = 32, 60
 _CAPITALS = np.array([chr(code).isupper() for code in range(0x800)])
 _AT_MOST, _AT_LEAST = (int.from_bytes(sign.encode(), "little") for sign in "≤≥")

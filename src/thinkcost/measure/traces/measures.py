@@ -12,6 +12,7 @@ from thinkcost.measure.traces.excerpt import repeating_text
 from thinkcost.measure.traces.grams import KINDS, is_spaceless, mark_grams
 from thinkcost.measure.traces.grounding import ground, new_elements
 from thinkcost.measure.traces.loops import new_watch, scan
+from thinkcost.measure.traces.rounds import spare_rounds
 
 _PLACES = ["loop_start", "loop_stop", "loop_end", "loop_chars", "characters"]
 _COUNTS = ["grams", "repeated", "copied", "elements", "mentioned", "stop_byte", "period", *_PLACES]
@@ -84,14 +85,14 @@ def _clear_front(slots: Any, wanted: int) -> int:
 
 
 @inner
-def _place_loop(text: Any, begin: int, end: int, watch: Any, row: Any) -> None:
+def _place_loop(text: Any, begin: int, end: int, unread: int, watch: Any, row: Any) -> None:
     last = end if watch.end == watch.checked or end - watch.end <= watch.reach else watch.end
     row.stop_byte, row.period = watch.stop, watch.period
     row.loop_start = characters(text, begin, watch.start)
     row.loop_stop = row.loop_start + characters(text, watch.start, watch.stop)
-    row.characters = row.loop_stop + characters(text, watch.stop, end)
+    row.characters = row.loop_stop + characters(text, watch.stop, end) + unread
     row.loop_end = row.characters - characters(text, last, end)
-    row.loop_chars = watch.length + characters(text, watch.end, last)
+    row.loop_chars = watch.length + characters(text, watch.end, last) + unread
 
 
 @kernel
@@ -115,13 +116,14 @@ def _measure(
         if begin == end:
             continue
         spaceless = is_spaceless(text, begin, end, kinds)
-        slots = gram_slots[: _clear_front(gram_slots, end - begin + 1)]
-        row.grams, row.repeated = mark_grams(text, begin, end, True, spaceless, slots, kinds, scratch)
+        enough = end - spare_rounds(text, begin, end)
+        slots = gram_slots[: _clear_front(gram_slots, enough - begin + 1)]
+        row.grams, row.repeated = mark_grams(text, begin, enough, True, spaceless, slots, kinds, scratch)
         if 2 * row.grams > len(slots):
             return index
         row.copied = mark_grams(text, prompt, prompt_end, False, spaceless, slots, kinds, scratch)[1]
         wanted = element_slots[: _clear_front(element_slots, prompt_end - prompt)]
         row.elements, row.mentioned = ground(text, prompt, prompt_end, begin, end, wanted, element_spans)
-        if scan(text, 0, begin, end, watches, passages, scratch):
-            _place_loop(text, begin, end, watches[0], row)
+        if scan(text, 0, begin, enough, watches, passages, scratch):
+            _place_loop(text, begin, enough, characters(text, enough, end), watches[0], row)
     return len(rows)
