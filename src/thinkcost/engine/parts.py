@@ -1,6 +1,5 @@
 """A source cut into parts that can be measured anywhere, and put together again."""
 
-import io
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import accumulate
@@ -22,6 +21,7 @@ from thinkcost.read.options import ReadOptions
 from thinkcost.read.paths import File
 from thinkcost.read.ranges import Range, Span, line_ranges, lines_before
 from thinkcost.read.sources import batches, file_parts, note_passed_over
+from thinkcost.schema import conform
 
 _POSITIONS = 1 << 40  # that each part has for its excerpts, until the parts before it are counted
 
@@ -44,7 +44,7 @@ class Task(NamedTuple):
 
 
 class Part(msgspec.Struct):
-    batches: list[bytes] = []  # in Arrow's format
+    batches: list[tuple[bytes, bytes]] = []  # as `_packed` gives them
     rows: int = 0
     notes: list[str] = []
     passed: dict[str, str | None] = {}
@@ -119,13 +119,18 @@ def _measure(task: Task, first_line: int, excerpts: Excerpts | None) -> Part:
         batch = measure_step(batch.filter(pl.col("row") > 1) if task.begins_at else batch, task.measuring)
         if excerpts:
             excerpts.offer(batch, task.place * _POSITIONS + part.rows)
-        without_texts(batch).write_ipc(buffer := io.BytesIO())
-        part.batches.append(buffer.getvalue())
+        part.batches.append(_packed(without_texts(batch)))
         part.rows += batch.height
     for read in ranges:
         part.lines, part.without_response = read.lines, read.without_response
     part.notes = list(dict.fromkeys(part.notes))
     return part
+
+
+def _packed(batch: pl.DataFrame) -> tuple[bytes, bytes]:
+    """The schema, and the columns that hold anything: written out, the empty ones would take most of the room."""
+    filled = pl.DataFrame([column for column in batch if column.count() or column.name == "row"])
+    return batch.clear().write_ipc(None).getvalue(), filled.write_ipc(None, compression="lz4").getvalue()
 
 
 def put_together(tasks: list[Task], parts: list[Part], named: list[Path], excerpts: Excerpts) -> Measured:
@@ -150,6 +155,7 @@ def _numbered(tasks: list[Task], parts: list[Part]) -> Iterator[pl.DataFrame]:
     line = 1
     for task, part in zip(tasks, parts, strict=True):
         line = line if task.begins_at else 1
-        for batch in map(pl.read_ipc, part.batches):
-            yield batch.replace_column(batch.columns.index("row"), batch["row"] + line - part.first_line)
+        for schema, rows in part.batches:
+            numbered = pl.read_ipc(rows).with_columns(pl.col("row") + line - part.first_line)
+            yield conform(numbered, pl.read_ipc(schema).schema)
         line += part.lines
