@@ -78,7 +78,7 @@ def test_a_loop_to_the_end_is_measured_as_if_read_whole():
         traces.append(opening + (cycle * (size // len(cycle) + 1))[:size])
         prompts.append(f"{opening} {cycle * 3}")
     assert_grams_match(traces, prompts)
-    for trace, row in list(zip(traces, measure(traces).iter_rows(named=True), strict=True))[:40]:
+    for trace, row in zip(traces, measure(traces).iter_rows(named=True), strict=True):
         assert (row["loop_start"], row["loop_stop"]) == slow_traces.loop(trace)
         assert not row["looping"] or row["loop_end"] == len(trace) == row["loop_start"] + row["loop_chars"]
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from thinkcost.errors import InputError
 from thinkcost.read import values
-from thinkcost.read.cells import Cells
+from thinkcost.read.cells import Cells, as_list
 from thinkcost.read.options import ReadOptions
 from thinkcost.schema import BATCH, EXTRA, EXTRA_CHARACTERS, TEXTS, conform
 
@@ -41,6 +41,11 @@ class Piece:
     sources: dict[str, str]  # the column that each field came from
 
     @property
+    def can_join(self) -> bool:
+        """Not if it is from a delimited file, since each may have its own decimal mark."""
+        return all(isinstance(cells, list) or name in TEXTS for name, cells in self.cells.items())
+
+    @property
     def size(self) -> int:
         """About, in bytes."""
         texts = (self.cells[name] for name in TEXTS if name in self.cells)
@@ -66,10 +71,9 @@ def joined(pieces: list[Piece]) -> Piece:
     cells: dict[str, Cells] = {}
     for name in pieces[0].cells:
         parts = [piece.cells[name] for piece in pieces]
-        if any(isinstance(part, pl.Series) for part in parts):
-            cells[name] = pl.concat(values.text(values.as_series(part)) for part in parts)
-        else:
-            cells[name] = list(chain.from_iterable(parts))
+        columns = [part for part in parts if isinstance(part, pl.Series)]
+        is_compact = len(columns) == len(parts) and all(column.dtype == pl.String for column in columns)
+        cells[name] = pl.concat(columns) if is_compact else list(chain.from_iterable(map(as_list, parts)))
     return Piece(cells, pieces[0].sources)
 
 

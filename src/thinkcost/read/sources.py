@@ -79,27 +79,26 @@ def _open(file: File, note: Note, advance: Advance | None) -> Log:
 
 
 def batches(parts: Iterator[Piece | pl.DataFrame], options: ReadOptions) -> Iterator[pl.DataFrame]:
+    compacted = (compact(part) if isinstance(part, Piece) else part for part in _gathered(parts, MB))
+    for part in _gathered(compacted, BATCH_BYTES):
+        yield to_batch(part, options) if isinstance(part, Piece) else part
+
+
+def _gathered(parts: Iterator[Piece | pl.DataFrame], least: int) -> Iterator[Piece | pl.DataFrame]:
+    """Pieces with the same fields, joined until they have that many bytes."""
     waiting: list[Piece] = []
     size = 0
-
-    def flush() -> Iterator[pl.DataFrame]:
-        nonlocal waiting, size
-        if waiting:
-            batch, waiting, size = to_batch(joined(waiting), options), [], 0
-            yield batch
-
     for part in parts:
-        if isinstance(part, pl.DataFrame):
-            yield from flush()
+        piece = part if isinstance(part, Piece) and part.can_join else None
+        if waiting and not (piece and waiting[0].cells.keys() == piece.cells.keys()):
+            yield joined(waiting)
+            waiting, size = [], 0
+        if piece is None:
             yield part
             continue
-        # Delimited files stay apart, since each may have its own decimal mark.
-        stays_apart = not all(isinstance(cells, list) for cells in part.cells.values())
-        if stays_apart or waiting and waiting[0].cells.keys() != part.cells.keys():
-            yield from flush()
-        added = part.size
-        waiting.append(part := compact(part) if added > MB // 16 else part)
-        size += added
-        if stays_apart or size > BATCH_BYTES:
-            yield from flush()
-    yield from flush()
+        waiting.append(piece)
+        if (size := size + piece.size) > least:
+            yield joined(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield joined(waiting)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from operator import attrgetter
 
+import polars as pl
+
 from thinkcost.read import columns
 from thinkcost.read.batches import Piece
 from thinkcost.read.cells import Cells, Rows, as_list, either, names_of
@@ -68,8 +70,14 @@ def _flat_piece(chunk: Chunk, found: columns.Found, alone: bool, log: Log, optio
         cells |= columns.extra_columns(chunk.rows, found)
     cells = exploded(cells | {"file": [log.name] * len(chunk.lines), "row": list(chunk.lines)}, alone)
     if "answer" in cells:  # a blank cell in a column of replies is an empty reply
-        cells["answer"] = ["" if cell is None or cell != cell else cell for cell in as_list(cells["answer"])]
+        cells["answer"] = _blanks_as_empty(cells["answer"])
     return _piece(cells, found)
+
+
+def _blanks_as_empty(cells: Cells) -> Cells:
+    if isinstance(cells, pl.Series) and cells.dtype == pl.String:
+        return cells.fill_null("")
+    return ["" if cell is None or cell != cell else cell for cell in as_list(cells)]
 
 
 def response_piece(
