@@ -207,6 +207,21 @@ def test_a_row_alone_in_its_chunk_is_read_like_the_others(row, monkeypatch, tmp_
     assert thinkcost.load(log).equals(whole)
 
 
+def test_joined_logs_may_name_a_field_differently():
+    rows = [{"completion": "Four.", "is_correct": True}, {"output": "Five.", "score": 0}] * 3
+    assert column(rows, "outcome") == ["correct", "wrong"] * 3
+    beside = [{"completion": "Four.", "is_correct": True, "score": 7}, {"completion": "Five.", "score": 3}]
+    assert column(beside, "outcome") == ["correct", "ungraded"]
+
+
+@pytest.mark.parametrize("failed", [{"samples": []}, {"samples": None}, {"samples": [{"error": "HTTP 500"}]}, {}])
+@pytest.mark.parametrize("place", [0, 55])
+def test_a_failed_row_among_nested_samples_changes_no_other(failed, place):
+    rows = [{"id": n, "gold": "4", "samples": [{"answer": "It is 4.", "output_tokens": 9}] * 2} for n in range(60)]
+    rows[place] = {"id": place, "gold": "4"} | failed
+    assert column(rows, "outcome") == ["correct"] * 2 * place + ["error"] + ["correct"] * 2 * (59 - place)
+
+
 def test_frames_of_any_type_and_several_at_once(tmp_path):
     narrow = pl.DataFrame(SHORT).with_columns(pl.col("tokens").cast(pl.UInt16), max_tokens=pl.lit(900, pl.Int32))
     indexed = pd.DataFrame(SHORT).assign(item=range(40)).set_index("item", drop=False)

@@ -27,18 +27,21 @@ def after_a_helper_has_begun(mark, parent, work, tasks):
 
 @pytest.fixture
 def both_ways(monkeypatch, tmp_path):
-    def shared(work, tasks, processes):
-        assert processes == 2 and len(tasks) > 5
-        return on_cores(partial(after_a_helper_has_begun, tmp_path / ".mark", os.getpid(), work), tasks, 2)
+    whole_files = []
 
-    def load(source, part_bytes, **reading):
+    def shared(work, tasks, processes):
+        whole_files.extend(task for task in tasks if not task.span and task.size > 50_000)
+        waiting = partial(after_a_helper_has_begun, tmp_path / ".mark", os.getpid(), work)
+        return on_cores(waiting, tasks, processes)
+
+    def load(source, part_bytes, read_again=None, **reading):
         in_order = load_source(source, reading, extras=True, wanted=pl.lit(True))
         with monkeypatch.context() as patch:
             patch.setattr(spread, "PART_BYTES", part_bytes)
             patch.setattr(spread, "cores", lambda: 2)
             patch.setattr(spread, "on_cores", shared)
             in_parts = load_source(source, reading, extras=True, wanted=pl.lit(True))
-        assert (tmp_path / ".mark").exists()
+        assert (tmp_path / ".mark").exists() and read_again in (None, bool(whole_files))
         assert in_parts.table.equals(in_order.table) and in_parts.texts == in_order.texts
         assert sorted(in_parts.notes) == sorted(in_order.notes)
         return in_parts
@@ -49,7 +52,7 @@ def both_ways(monkeypatch, tmp_path):
 def test_traces_their_excerpts_and_odd_files(both_ways, examples, tmp_path):
     lines = b"".join(gzip.decompress(path.read_bytes()) for path in sorted(examples.glob("simulated/*")))
     (tmp_path / "large.jsonl").write_bytes(lines.replace(b"}\n", b"}\n\n", 99) + b'{"run": "gr')
-    write_lines(tmp_path / "no-log.jsonl", [{"colour": "red" * 999}] * 300)
+    write_lines(tmp_path / "no-log.jsonl", [{"colour": "red" * 999, "score": 7}] * 300)
     write_lines(tmp_path / "small.jsonl", [{"tokens": 5}])
     measured = both_ways(tmp_path, 300_000)
     assert measured.table.height == lines.count(b"\n") + 1 and len(measured.texts) == 500
@@ -60,18 +63,41 @@ def span(number):
     return {"spanId": str(number), "parentSpanId": str(number + 400), "attributes": used}
 
 
+# A row from its number, and whether the parts differ so that the file has to be read again whole.
 ROWS = {
-    "spans, the first with no call": span,
-    "a column that appears late": lambda n: {"tokens": n} | ({"size": n} if n > 900 else {}),
-    "a long outage": lambda n: {"id": n} | ({"error": "429"} if n > 100 else {"samples": [{"tokens": n}]}),
-    "rows that pass for a harness's": lambda n: {"tokens": n} | ({"resourceSpans": []} if n else {}),
+    "spans, the first with no call": (span, False),
+    "a column that appears late": (lambda n: {"tokens": n} | ({"size": n} if n > 900 else {}), True),
+    "a long outage": (lambda n: {"id": n} | ({"error": "429"} if n > 100 else {"samples": [{"tokens": n}]}), False),
+    "an outage first": (lambda n: {"answer": "4"} | ({"output": "4"} if n % 99 == 98 else {"error": "429"}), True),
+    "rows that pass for a harness's": (lambda n: {"tokens": n} | ({"resourceSpans": []} if n else {}), False),
+    "joined logs": (lambda n: {"completion": "a", "correct": 1} if n < 300 else {"output": "b", "score": 0}, False),
+    "ids of runs, then of calls": (lambda n: {"tokens": n, "run_id": n // 9 if n < 600 else n}, True),
 }
 
 
 @pytest.mark.parametrize("name", ROWS)
 def test_every_part_is_read_as_the_file_is(name, both_ways, tmp_path):
-    log = write_lines(tmp_path / "log.jsonl", map(ROWS[name], range(1000)))
-    both_ways(log, 3000, workload="size" if "late" in name else None)
+    row, read_again = ROWS[name]
+    log = write_lines(tmp_path / "log.jsonl", ({"note": "x" * 50} | row(number) for number in range(1000)))
+    options = {"workload": "size"} if "late" in name else {"map": {"gold": "note"}} if "first" in name else {}
+    both_ways(log, 6000, read_again, **options)
+
+
+def test_pipes_are_read_once_and_by_this_process(tmp_path):
+    log = write_lines(tmp_path / "log.jsonl", [{"tokens": 5, "note": "x" * 50_000}] * 2000)
+    for arguments, given in ([], {"stdin": log.open()}), ([log], {"input": '{"tokens": 5}'}):
+        command = [sys.executable, "-m", "thinkcost", "responses", *arguments, "/dev/stdin"]
+        rows = subprocess.check_output(command, text=True, timeout=60, **given).count("\n")
+        assert rows == 2000 + len(arguments)
+    log.unlink()
+
+
+def test_absolute_paths_need_no_working_folder(tmp_path, monkeypatch):
+    log = write_lines(tmp_path / "log.jsonl", [{"tokens": 5}])
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+    assert thinkcost.load(log).height == 1
 
 
 def test_a_saved_table_keeps_its_rows(both_ways, cli, tmp_path):

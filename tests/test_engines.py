@@ -22,7 +22,7 @@ def ray():
 def logs(examples, tmp_path, monkeypatch):
     """A line file of several parts with an unfinished end, a compressed file, and one that is no log."""
     monkeypatch.setattr(spread, "PART_BYTES", 150_000)
-    monkeypatch.setattr(spread, "cores", lambda: 1)  # so that the local engine reads in order
+    monkeypatch.setattr(spread, "_worth_sharing", lambda _: False)  # so that the local engine reads in order
     folder = tmp_path / "logs"
     folder.mkdir()
     greedy, base = (examples / f"simulated/{name}.jsonl.gz" for name in ("greedy", "base"))

@@ -1,10 +1,17 @@
-"""Output files appear whole or not at all, and never in an input's place."""
+"""Notes go to standard error. Output files appear whole or not at all, and never in an input's place."""
 
 import secrets
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from thinkcost.errors import InputError
+from thinkcost.wording import visible
+
+
+def tell(*notes: str) -> None:
+    for note in notes:
+        print(visible(note), file=sys.stderr)
 
 
 def check_target(path: Path, inputs: Iterable[Path]) -> None:

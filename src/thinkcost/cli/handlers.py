@@ -8,10 +8,10 @@ from typing import Any
 from thinkcost import api
 from thinkcost.engine.loading import Reading, inputs_of, load_source
 from thinkcost.errors import InputError
-from thinkcost.output import check_target, write_whole
+from thinkcost.output import check_target, tell, write_whole
 from thinkcost.render.formats import RESULT_FORMATS, TABLE_FORMATS, format_for
 from thinkcost.render.frames import table_bytes
-from thinkcost.wording import count, visible
+from thinkcost.wording import count
 
 
 def report(args: Namespace) -> int:
@@ -35,7 +35,7 @@ def responses(args: Namespace) -> int:
     if target and not args.format and (target.is_dir() or not target.suffix and not target.exists()):
         from thinkcost.cli.folders import write_parts
 
-        _tell(write_parts(args.paths, _reading(args), target))
+        tell(*write_parts(args.paths, _reading(args), target))
         return 0
     form = _checked_format(args, TABLE_FORMATS)
     if form == "parquet" and not target and sys.stdout.isatty():
@@ -92,9 +92,4 @@ def _write(blocks: Any, args: Namespace, notes: list[str], what: str) -> None:
         notes = [*notes, f"Wrote {what} to {target}."]
     else:
         sys.stdout.buffer.writelines(blocks)
-    _tell(notes)
-
-
-def _tell(notes: list[str]) -> None:
-    for note in notes:
-        print(visible(note), file=sys.stderr)
+    tell(*notes)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from thinkcost.engine.parts import Part, Task
+from thinkcost.engine.parts import Part
+from thinkcost.engine.plan import Task
 from thinkcost.output import write_whole
 from thinkcost.read.paths import File
 
@@ -14,21 +15,22 @@ from thinkcost.read.paths import File
 class Checkpoints:
     def __init__(self, folder: Path, tasks: list[Task]) -> None:
         self._folder = folder
-        stamps = [[_stamp(file) for file in task.files] for task in tasks]
-        self._everything = _digest(stamps)
-        self._keys = [_digest([_source_digest(), own, task[2:]]) for task, own in zip(tasks, stamps, strict=True)]
+        self._stamps = {file: _stamp(file) for task in tasks for file in task.files}
+        self._everything = _digest(self._stamps)
         self._unused = {path.name: path for path in folder.iterdir()}
 
-    def done(self) -> dict[int, Part]:
-        return {
-            place: msgspec.msgpack.decode(path.read_bytes(), type=Part)
-            for place, key in enumerate(self._keys)
-            if (path := self._unused.pop(key, None) or self._unused.pop(key + self._everything, None))
-        }
+    def kept(self, task: Task) -> Part | None:
+        key = self._key(task)
+        path = self._unused.pop(key, None) or self._unused.pop(key + self._everything, None)
+        return msgspec.msgpack.decode(path.read_bytes(), type=Part) if path else None
 
-    def keep(self, place: int, part: Part) -> None:
-        name = self._keys[place] + self._everything * part.joins_files
-        write_whole(self._folder / name, msgspec.msgpack.encode(part))
+    def keep(self, task: Task, part: Part) -> None:
+        write_whole(
+            self._folder / (self._key(task) + self._everything * part.joins_files), msgspec.msgpack.encode(part)
+        )
+
+    def _key(self, task: Task) -> str:
+        return _digest([_source_digest(), [self._stamps[file] for file in task.files], task[2:]])
 
     def drop_unused(self) -> None:
         for stale in self._unused.values():

@@ -30,6 +30,10 @@ class Excerpts:
             self.texts |= other.texts
             self._choose(other._kept)
 
+    def forget(self, positions: range) -> None:
+        self._kept = [kept.remove(pl.col("position").is_between(positions[0], positions[-1])) for kept in self._kept]
+        self.texts = {position: text for position, text in self.texts.items() if position not in positions}
+
     def _choose(self, candidates: list[pl.DataFrame]) -> list[int]:
         turn, weight = pl.int_range(pl.len()), pl.col("weight")
         kept = (

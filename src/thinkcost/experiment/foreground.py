@@ -2,17 +2,12 @@
 
 import asyncio
 import concurrent.futures
-import sys
 import threading
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from thinkcost.wording import visible
-
-
-def tell(text: str) -> None:
-    print(visible(text), file=sys.stderr)
+from thinkcost.output import tell
 
 
 async def show_progress(status: Callable[[], str]) -> None:

@@ -10,12 +10,13 @@ from typing import Any
 from thinkcost.errors import InputError
 from thinkcost.experiment.client import Client
 from thinkcost.experiment.endpoint import Endpoint, without_secrets
-from thinkcost.experiment.foreground import run_apart, show_progress, tell
+from thinkcost.experiment.foreground import run_apart, show_progress
 from thinkcost.experiment.resume import default_name, departures, earlier_work
 from thinkcost.experiment.runlog import open_log
 from thinkcost.experiment.sender import Job, Sender
 from thinkcost.experiment.settings import CONCURRENCY, RETRIES, TIMEOUT, Settings
 from thinkcost.experiment.tasks import read_tasks
+from thinkcost.output import tell
 from thinkcost.wording import count, visible
 
 _REPLY_FIELDS = ("trace", "answer", "tokens", "reasoning_tokens", "input_tokens")

@@ -98,6 +98,10 @@ def _extra(cells: pl.Series) -> pl.Series:
     return cells.str.head(EXTRA_CHARACTERS + 1) if cells.dtype == pl.String else cells
 
 
+def group_label(by: str) -> pl.Expr:
+    return pl.lit(f"{by}=") + pl.col("group").fill_null("none")
+
+
 def to_batch(piece: Piece, options: ReadOptions) -> pl.DataFrame:
     frame = conform(parsed(piece, PARSERS), BATCH)
     has = set(piece.cells)
@@ -130,5 +134,5 @@ def to_batch(piece: Piece, options: ReadOptions) -> pl.DataFrame:
         failed |= pl.col("error").is_not_null() & (unfinished | (tokens == 0) | tokens.is_null() & ~wrote)
     changes["finish_reason"] = pl.when(failed).then(pl.lit("error")).otherwise("finish_reason")
     if options.by:
-        changes["group"] = pl.lit(f"{options.by}=") + pl.col("group").fill_null("none")
+        changes["group"] = group_label(options.by)
     return frame.with_columns(**changes).drop(set(PARSERS) - set(BATCH), strict=False)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
-from thinkcost.errors import InputError, NoSuchColumn, NotALog
+from thinkcost.errors import InputError
 from thinkcost.read import values
 from thinkcost.read.batches import PARSERS
 from thinkcost.read.cells import Cells, Rows, as_list, column, either, names_of
@@ -12,9 +12,9 @@ from thinkcost.read.log import Log
 from thinkcost.read.names import ALIASES, LOOSE_REPLIES, names_for, plain
 from thinkcost.read.options import ReadOptions
 from thinkcost.schema import EXTRA, TABLE
-from thinkcost.wording import listing, nearest
 
-Found = dict[str, tuple[str, Cells]]  # field -> its column's name and cells
+Column = tuple[str, Cells]  # its name and cells
+Found = dict[str, Column]  # by field
 
 _SECRET = re.compile(r"key$|secret|passw|auth|bearer|credential|cookie|url$|(?<!first)token$")
 
@@ -29,22 +29,41 @@ def find_fields(rows: Rows, wanted: Collection[str], options: ReadOptions, log: 
             found[field] = path, cells
     for field, tiers in _candidates(names, tuple(options.asked.items()), options.tasks).items():
         if field in wanted and field not in options.mapping:
-            for paths in tiers:
-                rivals = [(path, column(rows, names, path)) for path in paths]
-                if usable := [
-                    (path, cells) for path, cells in rivals if cells is not None and _fits(field, path, cells, log)
-                ]:
-                    loose = field == "answer" and plain(paths[0]) in LOOSE_REPLIES
-                    found[field] = _reply(usable, log) if loose else _agreed(field, usable, log.name)
-                    break
+            usable = [some for paths in tiers if (some := _usable(field, paths, rows, names, log))]
+            if usable:
+                loose = field == "answer" and plain(usable[0][0][0]) in LOOSE_REPLIES
+                name, cells = _reply(usable[0], log) if loose else _agreed(field, usable[0], log.name)
+                log.verdicts.setdefault(field, name)
+                others = [rival for some in usable[not loose :] for rival in some if rival[0] != name]
+                found[field] = name, _filled(field, name, cells, others, rows, log)
     return found
 
 
-def _reply(rivals: list[tuple[str, Cells]], log: Log) -> tuple[str, Cells]:
+def _usable(field: str, paths: list[str], rows: Rows, names: tuple[str, ...], log: Log) -> list[Column]:
+    rivals = ((path, column(rows, names, path)) for path in paths)
+    return [(path, cells) for path, cells in rivals if cells is not None and _fits(field, path, cells, log)]
+
+
+def _reply(rivals: list[Column], log: Log) -> Column:
     """Of a whole reply and an answer taken from it, the longer. Among short ones, `answer` is likeliest the gold."""
-    for path, cells in rivals:
-        log.verdicts.setdefault(path, (max(_longest(cells), 40), plain(path) != "answer"))
-    return max(rivals, key=lambda rival: log.verdicts[rival[0]])
+    cells = dict(rivals)
+    longer = max(cells, key=lambda path: (max(longest(cells[path]), 40), plain(path) != "answer"))
+    chosen = log.verdicts.setdefault(f"reply among {sorted(cells)}", longer)
+    return chosen, cells[chosen]
+
+
+def _filled(field: str, name: str, cells: Cells, others: list[Column], rows: Rows, log: Log) -> Cells:
+    """Joined logs can have two names for one field. Two that ever stand in one row are two things."""
+    for other, spare in others:
+        if not isinstance(rows, list) or name not in log.columns or log.verdicts.get(f"{other} beside {name}"):
+            continue
+        with_other = [row for row, cell in zip(rows, spare, strict=True) if cell is not None]
+        if with_other and not log.verdicts.setdefault(f"{other} beside {name}", any(name in row for row in with_other)):
+            cells = [
+                own if name in row else cell for row, own, cell in zip(rows, cells, either(cells, spare), strict=True)
+            ]
+            log.note(f"Where a row has no {name!r}, its {other!r} is taken.")
+    return cells
 
 
 @lru_cache(maxsize=256)
@@ -73,16 +92,16 @@ def _candidates(names: tuple[str, ...], asked: tuple[tuple[str, str], ...], task
 
 def _fits(field: str, path: str, cells: Cells, log: Log) -> bool:
     """`"reasoning": true` is no trace, and `"response": {...}` no reply."""
-    first = next((cell for cell in as_list(cells[:50]) if cell is not None), None)
     if plain(path) == "runid":  # tracing tools give each call its own
-        sample = as_list(cells[:500])
-        return log.verdicts.setdefault(path, len(set(map(str, sample))) <= len(sample) / 2)
-    if field == "trace":
-        return first is None or isinstance(first, str | list)
-    return field == "error" or not isinstance(first, dict)
+        fits = len(set(map(str, sample := as_list(cells[:500])))) <= len(sample) / 2
+    elif (first := next((cell for cell in as_list(cells[:50]) if cell is not None), None)) is None:
+        return log.verdicts.get(f"{path} fits {field}", True)
+    else:
+        fits = isinstance(first, str | list) if field == "trace" else field == "error" or not isinstance(first, dict)
+    return log.verdicts.setdefault(f"{path} fits {field}", fits)
 
 
-def _agreed(field: str, rivals: list[tuple[str, Cells]], place: str) -> tuple[str, Cells]:
+def _agreed(field: str, rivals: list[Column], place: str) -> Column:
     name, cells = rivals[0]
     for other, others in rivals[1:]:
         try:
@@ -99,70 +118,8 @@ def _agreed(field: str, rivals: list[tuple[str, Cells]], place: str) -> tuple[st
     return name, cells
 
 
-def check_asked(
-    missing: dict[str, str], names: Collection[str], place: str, fault: type[InputError] = NoSuchColumn
-) -> None:
-    for field, path in missing.items():
-        option = {"group": "--by", "workload": "--workload"}.get(field, f"--map {field}")
-        raise fault(
-            f"{place}: there is no column {path!r}, which {option} names.{nearest(path, list(names))} "
-            f"The columns are: {listing(names, 40)}."
-        )
-
-
-def check_enough(found: Found, rows: Rows, options: ReadOptions, place: str) -> None:
-    """A log needs tokens or text to count; tasks need prompts."""
-    seen = f"The columns are: {listing((name[:40] for name in names_of(rows)), 40)}."
-    if options.tasks:
-        if "prompt" not in found:
-            raise NotALog(f"{place}: no column of prompts. {seen} Name it with --map prompt=COLUMN.")
-    elif not ("tokens" in found or {"total_tokens", "input_tokens"} <= set(found)):
-        if "total_tokens" in found and len(found) > 1:
-            total = found["total_tokens"][0]
-            raise (InputError if {"answer", "trace", "correct"} & set(found) else NotALog)(
-                f"{place}: {total!r} may or may not include the prompt. If it does not, use "
-                f"--map tokens={total}; if it does, add --map input_tokens=COLUMN. {seen}"
-            )
-        if {"answer_tokens", "reasoning_tokens"} <= set(found) or _has_replies(found, rows, options):
-            return
-        check_asked(
-            {field: path for field, path in options.mapping.items() if field not in found},
-            names_of(rows),
-            place,
-            NotALog,
-        )
-        raise NotALog(
-            f"{place}: not a known log, and no column of token counts or replies. {seen} "
-            "Name one with --map tokens=COLUMN or --map answer=COLUMN."
-        )
-
-
-def _has_replies(found: Found, rows: Rows, options: ReadOptions) -> bool:
-    """Short texts under `answer` are a data set's gold, unless the rows are graded and hold no other text."""
-    if "trace" in found or "answer" not in found:
-        return "trace" in found
-    name, cells = found["answer"]
-    if "answer" in options.mapping or plain(name) != "answer" or _longest(cells) > 40:
-        return True
-    names = names_of(rows)
-    others = (column(rows, names, other) for other in set(names) - {source for source, _ in found.values()})
-    return bool({"gold", "correct", "model"} & set(found)) and all(_longest(each) < 200 for each in others)
-
-
-def _longest(cells: Cells | None) -> int:
+def longest(cells: Cells | None) -> int:
     return 0 if cells is None else max(len(str(cell)) for cell in as_list(cells[:200]))
-
-
-def check_gold(found: Found, rows: Rows, options: ReadOptions, place: str) -> None:
-    """Beside a reply, `answer` is the gold in some logs and the extracted answer in others."""
-    name = next((name for name in names_of(rows) if plain(name) == "answer"), None)
-    used = {source for source, _ in found.values()}
-    if name and name not in used and not {"gold", "correct"} & set(found) and "answer" not in options.mapping:
-        reply = found["answer"][0] if "answer" in found else "COLUMN"
-        raise InputError(
-            f"{place}: column {name!r} could be the gold answer or the model's own. "
-            f"For the gold use --map gold={name}; to leave it out, --map answer={reply}."
-        )
 
 
 def extra_columns(rows: Rows, found: Found) -> dict[str, Cells]:

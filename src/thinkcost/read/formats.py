@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from thinkcost.errors import InputError
 from thinkcost.read.batches import Piece
-from thinkcost.read.columns import check_asked
+from thinkcost.read.checks import check_asked
 from thinkcost.read.containers.limits import CHUNK_BYTES
 from thinkcost.read.harnesses import FORMATS
 from thinkcost.read.log import Log

@@ -34,7 +34,7 @@ class Log:
         self.line = 1  # of the record last given out
         # What earlier chunks showed holds for later ones, which may be too few rows to judge by.
         self.columns: dict[str, None] = {}
-        self.verdicts: dict[str, Any] = {}
+        self.verdicts: dict[str, Any] = {}  # text or true or false, by what was judged
         chunks = (chunk for chunk in chunks if len(chunk.rows))
         head = next(chunks, None)
         if head is None:

@@ -10,13 +10,25 @@ from thinkcost.read.providers import parse_body
 
 _OF_ONE_RESPONSE = ("answer", "trace", "correct", "tokens", "reasoning_tokens", "total_tokens", "cost")
 _COUNTABLE = names_for("answer", "trace", "tokens", "total_tokens", "prompt")
+_REPLIES = names_for("answer", "trace") - {"answer"}
+_TELLING_ROWS = 300
 _TOTALS = names_for(*_OF_ONE_RESPONSE, "completed", "truncated", "error", "input_tokens") - {"answer"}
+
+
+def telling_row(chunk: Chunk) -> Record | None:
+    """The first that shows how the log holds its responses, as that of a failed request need not."""
+    for rows in chunk.rows[:1], chunk.rows[1:_TELLING_ROWS]:
+        for row in Chunk(rows, []).records():
+            texts = (value for key, value in row.items() if plain(key) in _REPLIES and isinstance(value, str))
+            if _has_count(row) or any(texts) or any(map(_holds_responses, row.values())):
+                return row
+    return None
 
 
 def unnested(chunk: Chunk, first: Record, alone: bool, place: str) -> Chunk:
     """Records kept under a key, as in {"model": ..., "results": [...]}, with what their parent says of them.
 
-    The log's `first` record shows the shape of all, and is `alone` if it is the whole log.
+    `first` shows the shape of all the log's records, and is `alone` if it is the whole log.
     """
     if alone and not _is_response(first) and (rows := _from_columns(first) or _from_keys(first)):
         return unnested(Chunk(rows, range(1, len(rows) + 1)), rows[0], len(rows) == 1, place)
@@ -41,8 +53,13 @@ def _children(parent: Record, under: str, alone: bool, place: str) -> list[Recor
         raise InputError(f"{place}: {under!r} is not a list of objects. Repair that row.")
     # A sample's own number is not the item's.
     ids = {key: value for key, value in shared.items() if plain(key) in names_for("item") and not alone}
-    wrapped = [{"response": child} if not alone and parse_body(child) else child for child in children]
+    wrapped = [{"response": child} if not alone and _is_body(child) else child for child in children]
     return [shared | share_of(parent, index, len(children)) | child | ids for index, child in enumerate(wrapped)]
+
+
+def _is_body(child: Record) -> bool:
+    """A bare error is no provider's: its siblings may be the user's own rows."""
+    return any(response.finish_reason != "error" or "error" not in child for response in parse_body(child) or ())
 
 
 def share_of(row: Record, index: int, responses: int) -> Record:

@@ -6,9 +6,9 @@ import polars as pl
 
 from thinkcost.errors import InputError, NotALog
 from thinkcost.read import values
-from thinkcost.read.batches import PARSERS, Parser, Piece, parsed
+from thinkcost.read.batches import PARSERS, Parser, Piece, group_label, parsed
 from thinkcost.read.cells import Cells, column, names_of
-from thinkcost.read.columns import check_asked
+from thinkcost.read.checks import check_asked
 from thinkcost.read.log import Log
 from thinkcost.read.options import ReadOptions
 from thinkcost.schema import EXTRA, LOG_MARK, LOG_VERSION, OUTCOMES, SOURCE, TABLE, TABLE_MARK, TABLE_VERSION, conform
@@ -60,7 +60,7 @@ def stored_batches(log: Log, options: ReadOptions) -> Iterator[pl.DataFrame]:
         if from_csv:
             frame = from_cells(frame)
         if options.by:
-            frame = frame.with_columns(group=pl.lit(f"{options.by}=") + pl.col("group").fill_null("none"))
+            frame = frame.with_columns(group=group_label(options.by))
         yield conform(frame.with_columns(pl.col("run").fill_null("none"), pl.lit(log.name).alias(SOURCE)), TABLE)
 
 

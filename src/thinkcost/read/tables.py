@@ -5,14 +5,14 @@ from operator import attrgetter
 
 import polars as pl
 
-from thinkcost.read import columns
+from thinkcost.read import checks, columns
 from thinkcost.read.batches import Piece
 from thinkcost.read.cells import Cells, Rows, as_list, either, names_of
 from thinkcost.read.log import Chunk, Log
 from thinkcost.read.names import ALIASES, LOOSE_IDS, plain
 from thinkcost.read.options import ReadOptions
 from thinkcost.read.response import Response
-from thinkcost.read.shapes import exploded, unnested
+from thinkcost.read.shapes import exploded, telling_row, unnested
 from thinkcost.read.wrapped import bodies, body_location
 from thinkcost.schema import LOG_MARK
 
@@ -24,18 +24,19 @@ _WRAPPERS_FIELDS = _USERS_FIELDS | _IF_THE_BODY_LACKS | {"model", "error", "trun
 
 
 def table_pieces(log: Log, options: ReadOptions) -> Iterator[Piece]:
-    location = None
+    location = telling = None
     names: tuple[str, ...] = ()
     missing, skipped, alone = dict(options.asked), 0, log.is_one_record()
     for number, chunk in enumerate(log.chunks):
-        opens_file = number == 0 and log.start == 1
         log.line = chunk.lines[0]
-        chunk = unnested(chunk, log.first, alone, log.name)
+        telling = telling or telling_row(chunk)
+        chunk = unnested(chunk, telling or log.first, alone, log.name)
         location = body_location(chunk, number == 0, log.name) if location is None else location
+        log.verdicts.setdefault("bodies", str(location))
         if location is None:
             found = columns.find_fields(chunk.rows, ALIASES, options, log)
-            if opens_file:
-                columns.check_enough(found, chunk.rows, options, log.name)
+            if number == 0:
+                checks.check_enough(found, chunk.rows, options, log.name)
             piece = _flat_piece(chunk, found, alone, log, options)
         else:
             responses, lines, left_out = bodies(chunk, location, log)
@@ -45,20 +46,20 @@ def table_pieces(log: Log, options: ReadOptions) -> Iterator[Piece]:
             piece, found = response_piece(
                 responses, lines, _WRAPPERS_FIELDS if location else _USERS_FIELDS, log, options
             )
-        if opens_file:
+        if number == 0 and log.start == 1:
             _check_choice(found, chunk.rows, log, options)
         missing = {field: path for field, path in missing.items() if field not in piece.sources}
         names = names_of(chunk.rows) if missing else ()
         yield piece
     if names:
-        columns.check_asked(missing, names, log.name)
+        checks.check_asked(missing, names, log.name)
     if skipped:
         log.left_out(skipped)
 
 
 def _check_choice(found: columns.Found, rows: Rows, log: Log, options: ReadOptions) -> None:
     if not options.tasks:
-        columns.check_gold(found, rows, options, log.name)
+        checks.check_gold(found, rows, options, log.name)
     if found and LOG_MARK not in log.first:
         taken = (name if name == field else f"{field}={name}" for field, (name, _) in found.items())
         log.note(f"Columns taken: {', '.join(taken)}.")

@@ -12,7 +12,7 @@ _ROOM = _KEPT + 8 * _PIECE
 
 
 class LoopGuard:
-    """Watches one response as it streams, by the rule that reports use. Its memory is fixed, under 0.5 MB.
+    """Watches one response as it streams, by the rule that reports use. Its memory is fixed, about 0.5 MB.
 
     Once `looping`, `loop_start` is where the loop began and `loop_stop` where it was confirmed, both in
     characters, and `loop_text` is what repeats. None of them depends on how the text was split into chunks.

@@ -1,4 +1,4 @@
-"""Every trace measure for a batch of responses, in one call that releases the GIL."""
+"""Every trace measure for a batch of responses, by a kernel that releases the GIL."""
 
 from itertools import pairwise
 from typing import Any
