@@ -80,4 +80,4 @@ def _measure(task: Task, first_line: int, excerpts: Excerpts | None) -> Part:
 def _packed(batch: pl.DataFrame) -> tuple[bytes, bytes]:
     """The schema, and the columns that hold anything: written out, the empty ones would take most of the room."""
     filled = pl.DataFrame([column for column in batch if column.count() or column.name == "row"])
-    return batch.clear().write_ipc(None).getvalue(), filled.write_ipc(None, compression="lz4").getvalue()
+    return batch.clear().write_ipc_stream(None).getvalue(), filled.write_ipc_stream(None, compression="lz4").getvalue()

@@ -53,6 +53,6 @@ def _numbered(tasks: list[Task], parts: list[Part]) -> Iterator[pl.DataFrame]:
     for task, part in zip(tasks, parts, strict=True):
         line = line if task.begins_at else 1
         for schema, rows in part.batches:
-            numbered = pl.read_ipc(rows).with_columns(pl.col("row") + line - part.first_line)
-            yield conform(numbered, pl.read_ipc(schema).schema)
+            numbered = pl.read_ipc_stream(rows).with_columns(pl.col("row") + line - part.first_line)
+            yield conform(numbered, pl.read_ipc_stream(schema).schema)
         line += part.lines
