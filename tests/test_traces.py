@@ -83,6 +83,11 @@ def test_a_loop_to_the_end_is_measured_as_if_read_whole():
         assert not row["looping"] or row["loop_end"] == len(trace) == row["loop_start"] + row["loop_chars"]
 
 
+def test_a_loop_mentions_the_word_that_it_is_cut_in():
+    traces = [("Then Annabel has 125. " * 2000)[:-cut] for cut in (1, 3, 14)]
+    assert measure(traces, ["Has Ann 12, or has Annabel?"] * 3)["grounding"].to_list() == [1 / 3, 2 / 3, 2 / 3]
+
+
 def test_what_cannot_be_known_is_null():
     rows = measure([None, "", "two words", "a b c d", "a b c d"], ["Add 2", "Add 2", "Add 2", None, "why?"])
     assert rows.select("grounding", "repetition", "prompt_copying", "looping").rows() == [

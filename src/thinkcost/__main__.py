@@ -1,3 +1,3 @@
 from thinkcost.cli.main import launch
 
-raise SystemExit(launch())
+launch()

@@ -1,11 +1,12 @@
 """Parsing the command line, and ending cleanly."""
 
 import argparse
+import contextlib
 import gc
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from thinkcost.cli import analyses, experiments
 from thinkcost.errors import InputError
@@ -43,14 +44,15 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def launch() -> int:
+def launch() -> NoReturn:
     """The program's entry point. These settings belong to the whole process, so the library leaves them."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and our matrices are tiny
     gc.set_threshold(500_000)  # imports and rows make many objects and few cycles
     sys.setswitchinterval(0.0002)  # the reading thread must not keep the measuring ones waiting
     code = main()
-    gc.freeze()  # spares a last collection
-    return code
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
+    os._exit(code)  # all is written, and taking the libraries apart would only keep the user waiting
 
 
 def main(argv: Sequence[str] | None = None) -> int:

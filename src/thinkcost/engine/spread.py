@@ -37,7 +37,7 @@ def measure_spread(
     only_files = len(paths) == len(inputs_in(source)) and not any(map(_is_stream, paths))
     if not only_files and (ray or store):
         raise InputError("Ray, and writing parts to a folder, need files. Save the input and give its path.")
-    least = PART_BYTES if store else PART_BYTES // 4  # a kept part must not change when files are added
+    least = PART_BYTES if store else PART_BYTES // 2  # a kept part must not change when files are added
     tasks = plan(files_in(paths), least, PART_BYTES, reading, measuring) if only_files else []
     by_row = wanted is not None and "row" in wanted.meta.root_names()  # which a part knows only at the end
     if not (ray or store or _worth_sharing(tasks) and not by_row):

@@ -122,8 +122,10 @@ def _measure(
         if 2 * row.grams > len(slots):
             return index
         row.copied = mark_grams(text, prompt, prompt_end, False, spaceless, slots, kinds, scratch)[1]
-        wanted = element_slots[: _clear_front(element_slots, prompt_end - prompt)]
-        row.elements, row.mentioned = ground(text, prompt, prompt_end, begin, end, wanted, element_spans)
         if scan(text, 0, begin, enough, watches, passages, scratch):
             _place_loop(text, begin, enough, characters(text, enough, end), watches[0], row)
+        for after in range(len(_SEPARATOR)):  # Grounding looks past a text's end, to see if a word goes on.
+            text[enough + after] = text[end + after]
+        wanted = element_slots[: _clear_front(element_slots, prompt_end - prompt)]
+        row.elements, row.mentioned = ground(text, prompt, prompt_end, begin, enough, wanted, element_spans)
     return len(rows)
