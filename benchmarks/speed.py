@@ -60,7 +60,7 @@ def headline(folder):
     commands |= {
         name: [sys.executable, "-m", "benchmarks.baselines", name, log] for name in ("plain", "polars", "parse")
     }
-    rounds = [{name: timed(command) for name, command in commands.items()} for _ in range(3)]  # in turn, as load varies
+    rounds = [{name: timed(command) for name, command in commands.items()} for _ in range(5)]  # in turn, as load varies
     best = {name: min(times[name] for times in rounds) for name in commands}
     print(f"{size:,.0f} MB of JSON Lines")
     row("", "seconds", "MB/s", "peak MB", "times thinkcost's")

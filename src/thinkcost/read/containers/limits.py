@@ -5,7 +5,7 @@ from thinkcost.errors import InputError
 MB = 1 << 20
 CHUNK_BYTES = 24 * MB  # read at a time, and enough to tell what a log's columns are
 LATER_CHUNK_BYTES = 4 * MB  # of JSON Lines: as Python's objects they take three times that, best reused at once
-BATCH_BYTES = 48 * MB  # measured at a time: each batch has a fixed cost, and several are in memory at once
+BATCH_BYTES = 64 * MB  # measured at a time: each batch has a fixed cost, and several are in memory at once
 RECORD_BYTES = 128 * MB  # one line, row or archive member; a million tokens are about 4 MB
 DOCUMENT_BYTES = 1024 * MB  # a file that can only be decoded whole
 EXPANSION = 250  # of a compressed file, once past RECORD_BYTES; logs full of loops reach about 30
