@@ -30,8 +30,9 @@ def cores() -> int:
 
 def start_early() -> None:
     """For a caller that has yet to import polars, so that the first helper does so meanwhile."""
-    with suppress(OSError):
-        _started_early.extend([_start()] if cores() > 1 else [])
+    if cores() > 1:
+        with suppress(OSError):
+            _started_early.append(_start())
 
 
 def _start() -> subprocess.Popen[bytes]:
@@ -89,7 +90,8 @@ class _Helper(threading.Thread):
                     self._results.put(message)
                     continue
                 task = next(_drawn(self._todo), _DONE)
-                self._taken += [task] * (task is not _DONE)
+                if task is not _DONE:
+                    self._taken.append(task)
                 _send(task, self.child.stdin)
         except Exception:
             self._todo.extendleft(self._taken)  # the one that it failed on comes first

@@ -14,7 +14,7 @@ from thinkcost.engine.excerpts import Excerpts
 from thinkcost.engine.progress import Progress
 from thinkcost.measure.batch import MeasureOptions, measure
 from thinkcost.read.options import ReadOptions
-from thinkcost.read.paths import paths_in
+from thinkcost.read.paths import File, paths_in
 from thinkcost.read.sources import read
 from thinkcost.schema import TABLE_MARK, TEXTS
 
@@ -26,13 +26,14 @@ def measure_source(
     reading: ReadOptions = ReadOptions(),  # noqa: B008
     measuring: MeasureOptions = MeasureOptions(),  # noqa: B008
     wanted: pl.Expr | None = None,
+    files: list[File] | None = None,
 ) -> Measured:
     """Excerpts are kept of the `wanted` responses."""
     notes: dict[str, None] = {}
     small: list[pl.DataFrame] = []
     excerpts, position = Excerpts(wanted), 0
     with Progress(source) as progress:
-        for batch in _measured(read(source, reading, notes.setdefault, progress.advance), measuring):
+        for batch in _measured(read(source, reading, notes.setdefault, progress.advance, files), measuring):
             excerpts.offer(batch, position)
             small.append(without_texts(batch))
             position += batch.height

@@ -62,7 +62,7 @@ def _measure(task: Task, first_line: int, excerpts: Excerpts | None) -> Part:
             ranges.append(Range(path, name, task.span, first_line, part.notes.append))
             return ranges[0]
         log = open_log(path, part.notes.append, name=name)
-        part.joins_files |= bool((harness := harness_of(log)) and not harness.line_by_line)
+        part.joins_files |= bool((harness := harness_of(log)) and not harness.self_contained)
         return log
 
     for batch in batches(file_parts(task.files, task.reading, opened, part.passed), task.reading):

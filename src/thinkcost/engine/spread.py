@@ -38,10 +38,11 @@ def measure_spread(
     if not only_files and (ray or store):
         raise InputError("Ray, and writing parts to a folder, need files. Save the input and give its path.")
     least = PART_BYTES if store else PART_BYTES // 2  # a kept part must not change when files are added
-    tasks = plan(files_in(paths), least, PART_BYTES, reading, measuring) if only_files else []
+    files = files_in(paths) if only_files else []
+    tasks = plan(files, least, PART_BYTES, reading, measuring)
     by_row = wanted is not None and "row" in wanted.meta.root_names()  # which a part knows only at the end
     if not (ray or store or _worth_sharing(tasks) and not by_row):
-        return measure_source(source, reading, measuring, wanted)
+        return measure_source(source, reading, measuring, wanted, files)
     with Progress(paths) as progress:
         job = _Job(None if ray else wanted, ray, Checkpoints(store, tasks) if store else None, progress)
         job.measure(tasks)

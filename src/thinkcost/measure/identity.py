@@ -75,11 +75,13 @@ def separate_tables(table: pl.DataFrame, stored: pl.Expr) -> pl.DataFrame:
 
 def run_of_file(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, str]:
     """Where a name is no run's but an input file's: that file's run, set apart if other files share it."""
+    if (table["run"] == name).any():
+        return table, name
     sources = table[SOURCE].unique()
     path = pl.escape_regex(PurePath(name).as_posix())
     inside = table[SOURCE].is_in(sources.filter(sources.str.contains(rf"(^|/){path}((\.[a-z]+)*$|/)")).implode())
     runs = table["run"].filter(inside).unique()
-    if (table["run"] == name).any() or len(runs) != 1:
+    if len(runs) != 1:
         return table, name
     if not (table["run"].filter(~inside) == runs[0]).any():
         return table, runs[0]

@@ -23,29 +23,28 @@ def check_asked(
 
 def check_enough(found: Found, rows: Rows, options: ReadOptions, place: str) -> None:
     """A log needs tokens or text to count; tasks need prompts."""
-    seen = f"The columns are: {listing((name[:40] for name in names_of(rows)), 40)}."
     if options.tasks:
         if "prompt" not in found:
-            raise NotALog(f"{place}: no column of prompts. {seen} Name it with --map prompt=COLUMN.")
+            raise NotALog(f"{place}: no column of prompts. {_seen(rows)} Name it with --map prompt=COLUMN.")
     elif not ("tokens" in found or {"total_tokens", "input_tokens"} <= set(found)):
         if "total_tokens" in found and len(found) > 1:
             total = found["total_tokens"][0]
             raise (InputError if {"answer", "trace", "correct"} & set(found) else NotALog)(
                 f"{place}: {total!r} may or may not include the prompt. If it does not, use "
-                f"--map tokens={total}; if it does, add --map input_tokens=COLUMN. {seen}"
+                f"--map tokens={total}; if it does, add --map input_tokens=COLUMN. {_seen(rows)}"
             )
         if {"answer_tokens", "reasoning_tokens"} <= set(found) or _has_replies(found, rows, options):
             return
-        check_asked(
-            {field: path for field, path in options.mapping.items() if field not in found},
-            names_of(rows),
-            place,
-            NotALog,
-        )
+        missing = {field: path for field, path in options.mapping.items() if field not in found}
+        check_asked(missing, names_of(rows), place, NotALog)
         raise NotALog(
-            f"{place}: not a known log, and no column of token counts or replies. {seen} "
+            f"{place}: not a known log, and no column of token counts or replies. {_seen(rows)} "
             "Name one with --map tokens=COLUMN or --map answer=COLUMN."
         )
+
+
+def _seen(rows: Rows) -> str:
+    return f"The columns are: {listing((name[:40] for name in names_of(rows)), 40)}."
 
 
 def _has_replies(found: Found, rows: Rows, options: ReadOptions) -> bool:

@@ -35,7 +35,7 @@ def find_fields(rows: Rows, wanted: Collection[str], options: ReadOptions, log: 
                 name, cells = _reply(usable[0], log) if loose else _agreed(field, usable[0], log.name)
                 log.verdicts.setdefault(field, name)
                 others = [rival for some in usable[not loose :] for rival in some if rival[0] != name]
-                found[field] = name, _filled(field, name, cells, others, rows, log)
+                found[field] = name, _filled(name, cells, others, rows, log)
     return found
 
 
@@ -52,13 +52,16 @@ def _reply(rivals: list[Column], log: Log) -> Column:
     return chosen, cells[chosen]
 
 
-def _filled(field: str, name: str, cells: Cells, others: list[Column], rows: Rows, log: Log) -> Cells:
+def _filled(name: str, cells: Cells, others: list[Column], rows: Rows, log: Log) -> Cells:
     """Joined logs can have two names for one field. Two that ever stand in one row are two things."""
+    if not isinstance(rows, list) or name not in log.columns:
+        return cells
     for other, spare in others:
-        if not isinstance(rows, list) or name not in log.columns or log.verdicts.get(f"{other} beside {name}"):
+        beside = f"{other} beside {name}"
+        if log.verdicts.get(beside):
             continue
         with_other = [row for row, cell in zip(rows, spare, strict=True) if cell is not None]
-        if with_other and not log.verdicts.setdefault(f"{other} beside {name}", any(name in row for row in with_other)):
+        if with_other and not log.verdicts.setdefault(beside, any(name in row for row in with_other)):
             cells = [
                 own if name in row else cell for row, own, cell in zip(rows, cells, either(cells, spare), strict=True)
             ]

@@ -34,11 +34,8 @@ def line_ranges(path: Path, size: int, step: Callable[[int], int]) -> list[Span]
                 edges.append(stream.tell())
     except (InputError, OSError):  # reading it whole will say why
         return None
-    return (
-        [(start, stop) for start, stop in pairwise([*edges, size]) if start < stop]
-        if edges[1:] and edges[1] < size
-        else None
-    )
+    spans = [(start, stop) for start, stop in pairwise([*edges, size]) if start < stop]
+    return spans if len(spans) > 1 else None
 
 
 class Range(Log):

@@ -41,7 +41,7 @@ class Format(NamedTuple):
     name: str
     matches: Callable[[Record], bool]
     read: Callable[[Log], Iterator[Response]]
-    line_by_line: bool = False  # each record can be read without the others, and without side files
+    self_contained: bool = False  # a file is read without side files
 
 
 def dig(value: Any, *path: str | int) -> Any:

@@ -42,8 +42,9 @@ def unnested(chunk: Chunk, first: Record, alone: bool, place: str) -> Chunk:
     for line, parent in zip(chunk.lines, chunk.records(), strict=True):
         rows += (children := _children(parent, keys[0], alone, f"{place}, row {line}"))
         lines += [line] * len(children)
-    inner = Chunk(rows, range(1, len(rows) + 1) if alone else lines)
-    return unnested(inner, _children(first, keys[0], alone, place)[0], alone and len(rows) == 1, place)
+    if alone:
+        return unnested(Chunk(rows, range(1, len(rows) + 1)), rows[0], len(rows) == 1, place)
+    return unnested(Chunk(rows, lines), _children(first, keys[0], False, place)[0], False, place)
 
 
 def _children(parent: Record, under: str, alone: bool, place: str) -> list[Record]:

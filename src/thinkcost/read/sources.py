@@ -24,11 +24,13 @@ from thinkcost.wording import count, listing
 Advance = Callable[[int], None]  # told of bytes read
 
 
-def read(source: Any, options: ReadOptions, note: Note, advance: Advance | None = None) -> Iterator[pl.DataFrame]:
-    """Batches in the order of the source. Those of a stored table are measured already."""
+def read(
+    source: Any, options: ReadOptions, note: Note, advance: Advance | None = None, files: list[File] | None = None
+) -> Iterator[pl.DataFrame]:
+    """Batches in the order of the source, whose `files` may be listed already. A stored table's come measured."""
     inputs = inputs_in(source)
     if paths := [each for each in inputs if isinstance(each, Path)]:
-        yield from _read_files(files_in(paths), options, note, advance)
+        yield from _read_files(files or files_in(paths), options, note, advance)
     for name, rows in (each for each in inputs if isinstance(each, InMemory)):
         yield from batches(log_parts(Log(name, None, memory_chunks(rows), note), options), options)
 

@@ -30,7 +30,7 @@ def _read(log: Log) -> Iterator[Response]:
 
 
 FORMATS = (
-    Format("Qwen2.5-Math output", _matches, _read, line_by_line=True),
+    Format("Qwen2.5-Math output", _matches, _read, self_contained=True),
     side_file(
         "Qwen2.5-Math's summary",
         has("num_samples", "num_scores", "timeout_samples"),

@@ -25,7 +25,7 @@ def _format(name: str, columns: _Columns) -> Format:
         own = columns.prompt in record and columns.answer in record and columns.reward in record
         return own and isinstance(record.get("step"), int) and not is_users_table(record)
 
-    return Format(name, matches, lambda log: on_unit_scale(_read(log, columns), log), line_by_line=True)
+    return Format(name, matches, lambda log: on_unit_scale(_read(log, columns), log), self_contained=True)
 
 
 def _read(log: Log, columns: _Columns) -> Iterator[Response]:
