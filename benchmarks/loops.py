@@ -15,8 +15,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from thinkcost.measure.traces.guard import LoopGuard
-from thinkcost.measure.traces.measures import measure_traces
+from thinkcost.measure.traces import LoopGuard, measure_traces
 
 
 class Trace(NamedTuple):

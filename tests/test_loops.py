@@ -14,7 +14,7 @@ from scripted_server import STALL, ScriptedServer, chunk, reply
 
 from benchmarks import loops as benchmark
 from thinkcost import LoopGuard
-from thinkcost.measure.traces.measures import measure_traces
+from thinkcost.measure.traces import measure_traces
 
 
 def prose(size, seed=0, letters="etaoinshrdlu   "):

@@ -15,8 +15,7 @@ from hypothesis import strategies as st
 
 import thinkcost
 from benchmarks.loops import lineage, sky_t1
-from thinkcost.measure.traces.folding import fold
-from thinkcost.measure.traces.measures import measure_traces
+from thinkcost.measure.traces import fold, measure_traces
 
 WHITESPACE = [chr(code) for code in range(0x3001) if chr(code).isspace()]
 WORDS = ["a", "b", "a\0", "é", "好", "の", "ก", "𠀀", "😀", "한", "\u200b", "x" * 8, "x" * 16, "x" * 17, "y" * 70]

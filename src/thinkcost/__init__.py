@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from thinkcost.api import analyze, budget, compare, load
     from thinkcost.experiment.puzzles import puzzles
     from thinkcost.experiment.runner import run
-    from thinkcost.measure.traces.guard import LoopGuard
+    from thinkcost.measure.traces import LoopGuard
 
 __all__ = ["InputError", "LoopGuard", "analyze", "budget", "compare", "load", "puzzles", "run"]
 
@@ -17,7 +17,7 @@ __all__ = ["InputError", "LoopGuard", "analyze", "budget", "compare", "load", "p
 _HOMES = dict.fromkeys(["analyze", "budget", "compare", "load"], "api") | {
     "puzzles": "experiment.puzzles",
     "run": "experiment.runner",
-    "LoopGuard": "measure.traces.guard",
+    "LoopGuard": "measure.traces",
 }
 
 

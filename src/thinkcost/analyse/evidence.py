@@ -68,7 +68,7 @@ def exhibit(row: dict[str, Any], texts: tuple[bytes | None, ...] | None) -> Exhi
     shown = Exhibit(**figures, run=row["name"], item=label_of(row)[:200], place=f"{row['file']}, row {row['row']}")
     if not texts:
         return shown
-    from thinkcost.measure.traces.folding import fold
+    from thinkcost.measure.traces import fold
 
     shown.gold, shown.loop_text, shown.texts = row["gold"], row["loop_text"], {}
     loop = row["loop_start"]  # counted from the trace's start, on into the answer

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from thinkcost.measure.counting import estimate_tokens
-from thinkcost.measure.traces.guard import LoopGuard
+from thinkcost.measure.traces import LoopGuard
 from thinkcost.read.providers import parse_body
 from thinkcost.read.response import Response, dig
 

@@ -1,10 +1,6 @@
 """The measure step: a plain function from a batch of responses to one small row for each."""
 
-import sys
-import threading
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import polars as pl
 
@@ -16,7 +12,6 @@ from thinkcost.measure.identity import prompt_id
 from thinkcost.measure.markers import split_reasoning
 from thinkcost.schema import EXTRA_CHARACTERS, LAST_CALL, TRACE_MEASURES
 
-_first_to_compile = threading.Lock()
 _SAMPLE = 2000  # characters that tell how dense in tokens a text is
 _BRIEF = 200  # bytes; a reply this short needs no full stop
 _TAIL = 300  # characters that tell how a reply ends
@@ -110,7 +105,8 @@ def _with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
         shares = {"loop_share": pl.Float64, "guard_share": pl.Float64, "loops_to_the_end": pl.Boolean}
         return batch.with_columns(pl.lit(None, kind).alias(name) for name, kind in (TRACE_MEASURES | shares).items())
 
-    measure_traces = _kernel()
+    from thinkcost.measure.traces import measure_traces
+
     measures = measure_traces(traces, batch["prompt"])
     after = batch.select(pl.when(apart & pl.lit(measures["looping"])).then("answer").str.len_chars()).to_series()
     measures = measures.with_columns(pl.col("characters") + after.fill_null(0))
@@ -126,16 +122,6 @@ def _with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
             guard_tokens=pl.lit(None, pl.Int64),
         ).drop("loop_stop", "loop_end", "loop_chars", "characters")
     )
-
-
-@cache
-def _kernel() -> Callable[[pl.Series, pl.Series], pl.DataFrame]:
-    """numba is slow to import, so it waits until there is a trace."""
-    from thinkcost.measure.traces.measures import measure_traces, needs_compiling
-
-    if needs_compiling() and _first_to_compile.acquire(blocking=False):
-        print("Compiling the trace measures for this machine; later runs skip this.", file=sys.stderr)
-    return measure_traces
 
 
 def _or_in_reply(of_trace: pl.DataFrame, of_reply: pl.DataFrame, traces: pl.Series) -> pl.DataFrame:

@@ -1,10 +1,10 @@
 """Every trace measure for a batch of responses, by a kernel that releases the GIL."""
 
+import sys
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
 from thinkcost.measure.traces.bits import MARGIN, characters, highest, padded
 from thinkcost.measure.traces.compiling import inner, is_compiled, kernel
@@ -13,6 +13,9 @@ from thinkcost.measure.traces.grams import KINDS, is_spaceless, mark_grams
 from thinkcost.measure.traces.grounding import ground, new_elements
 from thinkcost.measure.traces.loops import new_watch, scan
 from thinkcost.measure.traces.rounds import spare_rounds
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _PLACES = ["loop_start", "loop_stop", "loop_end", "loop_chars", "characters"]
 _COUNTS = ["grams", "repeated", "copied", "elements", "mentioned", "stop_byte", "period", *_PLACES]
@@ -26,13 +29,17 @@ def needs_compiling() -> bool:
     return not is_compiled(_measure)
 
 
-def measure_traces(traces: pl.Series, prompts: pl.Series) -> pl.DataFrame:
+def measure_traces(traces: "pl.Series", prompts: "pl.Series") -> "pl.DataFrame":
     """One row for each trace, with null for what cannot be known.
 
     The loop columns count characters of the trace: `loop_start` is where the first loop began, `loop_stop`
     where LoopGuard fires, `loop_end` where the last loop ended, and `loop_chars` how many of its
     `characters` lie in loops.
     """
+    import polars as pl
+
+    if needs_compiling():
+        print("Compiling the trace measures for this machine; later runs skip this.", file=sys.stderr)
     texts = [series.cast(pl.String).cast(pl.Binary) for series in (traces, prompts)]
     trace_bytes, prompt_bytes = (series.bin.size().fill_null(0).to_numpy().astype(np.int64) for series in texts)
     slices = np.cumsum(trace_bytes + prompt_bytes + 2 * len(_SEPARATOR)) // _SLICE
@@ -67,11 +74,13 @@ def _fill(rows: np.ndarray, parts: list[bytes], grams: np.ndarray, *elements: np
     ]
 
 
-def _known(name: str, values: np.ndarray, known: np.ndarray) -> pl.Series:
+def _known(name: str, values: np.ndarray, known: np.ndarray) -> "pl.Series":
+    import polars as pl
+
     return pl.Series(name, values.copy()).scatter(np.flatnonzero(~known), None)
 
 
-def _share(name: str, part: np.ndarray, whole: np.ndarray) -> pl.Series:
+def _share(name: str, part: np.ndarray, whole: np.ndarray) -> "pl.Series":
     return _known(name, part / np.maximum(whole, 1), whole > 0)
 
 
