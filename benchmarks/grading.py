@@ -90,7 +90,7 @@ def microseconds(function, rows):
 def main(data):
     for source in SOURCES:
         rows = graded_replies(data, source)
-        ours = [grade(answer, gold) for _, answer, gold, _ in rows]
+        ours = [grade(answer, gold).grade for _, answer, gold, _ in rows]
         differing = [
             (row, our)
             for row, our in zip(rows, ours, strict=True)

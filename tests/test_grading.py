@@ -255,20 +255,20 @@ def short(value):
     ids=short,
 )
 def test_grades_that_need_no_extra(without_math, answer, gold, expected):
-    assert grade(answer, gold) is expected
+    assert grade(answer, gold).grade is expected
     assert near_miss(answer, gold) is (expected is Grade.CORRECT)
 
 
 @pytest.mark.parametrize(("answer", "gold"), MENTIONS, ids=short)
 def test_a_mention_of_the_gold_is_not_correct(answer, gold):
-    assert grade(answer, gold) is not Grade.CORRECT
+    assert grade(answer, gold).grade is not Grade.CORRECT
 
 
 @given(st.fractions(-(10**6), 10**6, max_denominator=1000), st.sampled_from([0, 1, Fraction(1, 10**9)]))
 def test_fractions_are_compared_exactly_in_any_notation(gold, error):
     top, bottom = (gold + error).as_integer_ratio()
     for written in (f"{top}/{bottom}", rf"\frac{{{top * 3}}}{{{bottom * 3}}}", rf"{top} \div {bottom}"):
-        assert grade(rf"So $\boxed{{{written}}}$.", str(gold)) is (Grade.WRONG if error else Grade.CORRECT)
+        assert grade(rf"So $\boxed{{{written}}}$.", str(gold)).grade is (Grade.WRONG if error else Grade.CORRECT)
 
 
 @given(st.integers(1, 30), st.integers(1, 30), st.integers(0, 1))
@@ -287,7 +287,7 @@ SYMBOLIC = [
 
 
 def test_what_only_algebra_can_tell_names_the_extra(without_math):
-    assert {grade(answer, gold) for answer, gold, _ in SYMBOLIC} == {Grade.NEEDS_MATH}
+    assert {grade(answer, gold).grade for answer, gold, _ in SYMBOLIC} == {Grade.NEEDS_MATH}
 
 
 def test_threads_share_one_child_and_get_their_own_grades(with_math):
@@ -295,19 +295,19 @@ def test_threads_share_one_child_and_get_their_own_grades(with_math):
     grade(answers[0], golds[0])
     child = symbolic.checker.child
     with ThreadPoolExecutor(4) as pool:
-        assert tuple(pool.map(grade, answers, golds)) == expected
+        assert tuple(graded.grade for graded in pool.map(grade, answers, golds)) == expected
     assert symbolic.checker.child is child
 
 
 def test_a_time_out_ends_the_child_and_the_next_call_works(with_math, monkeypatch):
     answer, gold, expected = SYMBOLIC[0]
-    assert grade(answer, gold) is expected
+    assert grade(answer, gold).grade is expected
     child = symbolic.checker.child
     with monkeypatch.context() as patch:
         patch.setattr(symbolic, "DEADLINE_SECONDS", 0.5)
-        assert grade(r"\boxed{9^{9^{9^{9}}}}", "3") is Grade.UNDECIDED
+        assert grade(r"\boxed{9^{9^{9^{9}}}}", "3").grade is Grade.UNDECIDED
     assert child.poll() is not None
-    assert grade(answer, gold) is expected
+    assert grade(answer, gold).grade is expected
 
 
 def test_a_script_needs_no_main_guard_and_leaves_no_child_or_noise(with_math, tmp_path):
@@ -316,7 +316,7 @@ def test_a_script_needs_no_main_guard_and_leaves_no_child_or_noise(with_math, tm
         "import atexit\n"
         "atexit.register(lambda: print(child.poll() is not None))\n"  # runs after the grader's own handler
         "from thinkcost.measure.grading import grade, symbolic\n"
-        f"print(grade(*{SYMBOLIC[0][:2]!r}))\n"
+        f"print(grade(*{SYMBOLIC[0][:2]!r}).grade)\n"
         "child = symbolic.checker.child\n"
     )
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
@@ -357,7 +357,7 @@ def test_replies_that_may_be_cut(answer):
 def test_agreement_with_real_logs_even_without_the_extra(data, without_math, source, least):
     rows = graded_replies(data, source)
     agreed = sum(
-        grade(answer, gold) in ([Grade.CORRECT] if logged else [Grade.WRONG, Grade.NO_ANSWER])
+        grade(answer, gold).grade in ([Grade.CORRECT] if logged else [Grade.WRONG, Grade.NO_ANSWER])
         for _, answer, gold, logged in rows
     )
     assert agreed / len(rows) >= least
@@ -374,7 +374,7 @@ def test_near_misses_in_real_logs(data, source, expected):
 def test_a_category_is_no_gold_answer(data):
     files = (data / "harness/opencompass/subjective/predictions").glob("*/*.json")
     rows = [row for path in files for row in json.loads(path.read_bytes()).values()]
-    assert [grade(row["prediction"], json.dumps(row["gold"])) for row in rows] == [Grade.UNDECIDED] * 16
+    assert [grade(row["prediction"], json.dumps(row["gold"])).grade for row in rows] == [Grade.UNDECIDED] * 16
 
 
 def test_random_scraps_always_get_a_grade(without_math):
@@ -385,7 +385,7 @@ def test_random_scraps_always_get_a_grade(without_math):
     for _ in range(6000):
         answer, gold = ("".join(pick.choices(scraps, k=pick.randint(0, most))) for most in (12, 4))
         answer = pick.choice(["%s", r"\boxed{%s}", "Answer: %s"]) % answer
-        grades.add(grade(answer, gold))
+        grades.add(grade(answer, gold).grade)
         has_final_answer(answer)
     assert grades == set(Grade)
 
@@ -396,4 +396,4 @@ def test_random_scraps_always_get_a_grade(without_math):
 def test_a_huge_repetitive_text_is_no_answer_and_no_hang(without_math, unit):
     huge = unit * (5_000_000 // len(unit))
     for answer, gold in [(huge, "7"), (f"Answer: {huge}", "B"), (rf"\boxed{{{huge[:480]}}}", "7"), ("7", huge)]:
-        assert grade(answer, gold) is not Grade.CORRECT
+        assert grade(answer, gold).grade is not Grade.CORRECT

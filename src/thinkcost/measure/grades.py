@@ -12,7 +12,11 @@ from thinkcost.measure.grading import Grade, grade, near_miss
 def with_grades(batch: pl.DataFrame, regrade: bool) -> pl.DataFrame:
     logged = pl.col("correct")
     gradable = pl.col("gold").is_not_null() & pl.col("answer").is_not_null() & pl.col("finish").ne_missing("error")
-    batch = batch.with_columns(ours=_apply(grade, batch, gradable & (logged.is_null() | regrade), pl.String))
+    batch = batch.with_columns(
+        ours=_apply(
+            lambda reply, gold: grade(reply, gold).grade, batch, gradable & (logged.is_null() | regrade), pl.String
+        )
+    )
     decided = pl.col("ours").is_in([Grade.CORRECT, Grade.WRONG, Grade.NO_ANSWER]).fill_null(False)
     marked_wrong = gradable & ~decided & ~logged & (pl.col("answer") != "")
     return batch.with_columns(

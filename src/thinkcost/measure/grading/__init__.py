@@ -6,6 +6,6 @@ two: by `notation` and `arithmetic` where it can, and by `symbolic` (math-verify
 
 from thinkcost.measure.grading.claims import has_final_answer
 from thinkcost.measure.grading.judge import grade, near_miss
-from thinkcost.measure.grading.verdict import Grade
+from thinkcost.measure.grading.verdict import Grade, Graded
 
-__all__ = ["Grade", "grade", "has_final_answer", "near_miss"]
+__all__ = ["Grade", "Graded", "grade", "has_final_answer", "near_miss"]

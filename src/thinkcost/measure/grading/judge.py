@@ -8,7 +8,7 @@ from thinkcost.measure.grading.claims import LONGEST, claims, conclusion, excerp
 from thinkcost.measure.grading.formulas import result, same_formula
 from thinkcost.measure.grading.gold import TRUTH, Gold, accepted
 from thinkcost.measure.grading.notation import plain, quantity, words
-from thinkcost.measure.grading.verdict import Grade, verdict
+from thinkcost.measure.grading.verdict import Grade, Graded, verdict
 
 Algebra = Callable[[str, str], Grade]
 _BEST_FIRST = [Grade.CORRECT, Grade.NEEDS_MATH, Grade.WRONG, Grade.UNDECIDED, Grade.NO_ANSWER]
@@ -17,14 +17,15 @@ _REMARK = re.compile(r"(?!yes|no\b|true|false|option)[a-z]{2}|.*(?:approx|≈)")
 _COPULA = re.compile(r"(?:(?:So|Thus|Therefore),? )?([^,]+?)(?: is| are| was| were|'s) ([^,]+)")
 
 
-def grade(answer: str, gold: str) -> Grade:
+def grade(reply: str, gold: str) -> Graded:
     """Grade a final reply, without its reasoning. A JSON array of strings as gold lists alternatives."""
-    return _grade(answer, gold, symbolic.compare)
+    last = next(claims(excerpt(reply)), None)
+    return Graded(_grade(reply, gold, symbolic.compare), last.text[:200] if last else None)
 
 
-def near_miss(answer: str, gold: str) -> bool:
+def near_miss(reply: str, gold: str) -> bool:
     """Whether a reply that its log graded wrong gives the gold answer after all, in another form."""
-    return _grade(answer, gold, lambda given, wanted: Grade.UNDECIDED) is Grade.CORRECT
+    return _grade(reply, gold, lambda given, wanted: Grade.UNDECIDED) is Grade.CORRECT
 
 
 def _grade(answer: str, gold: str, algebra: Algebra) -> Grade:
