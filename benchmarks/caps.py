@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import thinkcost
-from thinkcost.analyse.caps import lower_cap
+from thinkcost.analyse.cap_search import lower_cap
 from thinkcost.analyse.forecast import WINDOW, at_cap
 from thinkcost.analyse.replay import replay
 from thinkcost.analyse.runs import split_runs

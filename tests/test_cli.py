@@ -16,7 +16,7 @@ from simulated import write_lines
 import thinkcost
 from thinkcost import numerals
 from thinkcost.analyse.intervals import Estimate
-from thinkcost.render.report_layout import report_blocks
+from thinkcost.render.report_blocks import report_blocks
 from thinkcost.render.terminal import to_terminal
 
 PROGRAM = [sys.executable, "-m", "thinkcost"]

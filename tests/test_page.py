@@ -11,9 +11,9 @@ from simulated import prose, write_lines
 import thinkcost
 from benchmarks.inputs import counts
 from thinkcost import numerals
-from thinkcost.analyse.evidence import Exhibit, Stretch, shortened
 from thinkcost.analyse.intervals import Estimate
-from thinkcost.render.page.specs import _CHARTS, spec
+from thinkcost.analyse.response_views import Passage, ResponseView, shortened
+from thinkcost.render.page.chart_specs import _CHARTS, spec
 
 HOSTILE = "</script><img src=x onerror='window.hacked=1'>{{ 7*7 }}<!--<script>\x1b[31m"
 
@@ -167,26 +167,26 @@ def test_a_large_log_gives_a_small_page():
     for number, row in enumerate(rows[::40]):
         row["trace"] = "<é> " * 300 + prose(1500, number)
     html = thinkcost.analyze(rows, workload="size").render("html")
-    listed = json.loads(html.split('id="exhibits">')[1].split("</script>")[0])
+    listed = json.loads(html.split('id="response-views">')[1].split("</script>")[0])
     assert len(html.encode()) < 5_000_000 and sum(bool(each["texts"]) for each in listed) > 100
 
 
 @pytest.mark.parametrize("room", [0, 50, 700, 10**6])
 def test_a_shortened_text_accounts_for_every_character(room):
     stretches = [
-        Stretch("text", prose(900)),
-        Stretch("repeat", "ab ", 50),
-        Stretch("loop"),
-        Stretch("repeat", "again ", 900),
-        Stretch("text", prose(99)),
+        Passage("text", prose(900)),
+        Passage("repeat", "ab ", 50),
+        Passage("loop"),
+        Passage("repeat", "again ", 900),
+        Passage("text", prose(99)),
     ]
-    whole = Exhibit(0, "", "", "", "cut", True, 1, False, 1, texts={"trace": stretches})
+    whole = ResponseView(0, "", "", "", "cut", True, 1, False, 1, texts={"trace": stretches})
     kept = shortened(whole, room).texts["trace"]
 
     def size(parts):
         return sum(part.count if part.kind == "gap" else len(part.text) * max(part.count, 1) for part in parts)
 
-    assert size(kept) == size(stretches) and Stretch("loop") in kept and stretches[3] in kept
+    assert size(kept) == size(stretches) and Passage("loop") in kept and stretches[3] in kept
     assert sum(len(part.text) for part in kept) <= room + 20
 
 

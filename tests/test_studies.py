@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from simulated import exact_run, remedies, report, reports
 
 import thinkcost
-from thinkcost.analyse.figures import runs_of
+from thinkcost.analyse.run_figures import runs_of
 
 
 @pytest.fixture(scope="module")

@@ -9,11 +9,11 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from thinkcost.analyse.figures import study
-from thinkcost.diagnose.budget import make_budget
-from thinkcost.diagnose.comparison import make_comparison
+from thinkcost.analyse.run_figures import study
+from thinkcost.diagnose.budget_data import make_budget
+from thinkcost.diagnose.comparison_data import make_comparison
 from thinkcost.diagnose.gate import gate_from
-from thinkcost.diagnose.report import make_report
+from thinkcost.diagnose.report_data import make_report
 from thinkcost.diagnose.thresholds import thresholds_from
 from thinkcost.engine.assemble import Measured
 from thinkcost.engine.loading import Reading, inputs_of, load_source
@@ -54,7 +54,7 @@ def analyze(
     report = make_report(runs, limits, rules == "fixed", measured.notes)
 
     def page() -> str:
-        from thinkcost.render.page import report_page
+        from thinkcost.render.page.html_page import report_page
 
         return report_page(report, make_budget(runs, [], limits, []), runs, measured.texts)
 
@@ -78,7 +78,7 @@ def budget(
     result = make_budget(runs, asked, limits, measured.notes)
 
     def page() -> str:
-        from thinkcost.render.page import budget_page
+        from thinkcost.render.page.html_page import budget_page
 
         return budget_page(result, runs, measured.texts)
 
@@ -107,7 +107,7 @@ def compare(
     result = make_comparison(runs, baseline, gate, limits, measured.notes)
 
     def page() -> str:
-        from thinkcost.render.page import comparison_page
+        from thinkcost.render.page.html_page import comparison_page
 
         return comparison_page(result, runs, measured.texts)
 

@@ -8,17 +8,17 @@ from typing import Any, Generic, TypeVar
 import msgspec
 import polars as pl
 
-from thinkcost.diagnose.budget import BudgetData
-from thinkcost.diagnose.comparison import ComparisonData
-from thinkcost.diagnose.report import ReportData
+from thinkcost.diagnose.budget_data import BudgetData
+from thinkcost.diagnose.comparison_data import ComparisonData
+from thinkcost.diagnose.report_data import ReportData
 from thinkcost.output import write_whole
 from thinkcost.render.blocks import Block
-from thinkcost.render.budget_layout import budget_blocks
-from thinkcost.render.comparison_layout import comparison_blocks
-from thinkcost.render.formats import RESULT_FORMATS, format_for
-from thinkcost.render.frames import flat, table_bytes
+from thinkcost.render.budget_blocks import budget_blocks
+from thinkcost.render.comparison_blocks import comparison_blocks
+from thinkcost.render.flat_tables import flat, table_bytes
 from thinkcost.render.markdown import to_markdown
-from thinkcost.render.report_layout import report_blocks
+from thinkcost.render.output_formats import RESULT_FORMATS, format_for
+from thinkcost.render.report_blocks import report_blocks
 
 Data = TypeVar("Data", ReportData, BudgetData, ComparisonData)
 
@@ -60,7 +60,7 @@ class Result(Generic[Data]):
         return self.render()
 
     def _repr_html_(self) -> str:
-        from thinkcost.render.page import framed
+        from thinkcost.render.page.html_page import framed
 
         return framed(self._page())
 

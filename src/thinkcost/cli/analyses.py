@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from thinkcost.read.containers.limits import BATCH_BYTES
-from thinkcost.render.formats import RESULT_FORMATS, TABLE_FORMATS
+from thinkcost.render.output_formats import RESULT_FORMATS, TABLE_FORMATS
 
 _COMMANDS = {
     "report": (

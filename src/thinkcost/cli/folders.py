@@ -5,7 +5,7 @@ from pathlib import Path
 from thinkcost.engine.loading import Reading, load_source
 from thinkcost.errors import InputError
 from thinkcost.output import write_whole
-from thinkcost.render.frames import table_bytes
+from thinkcost.render.flat_tables import table_bytes
 from thinkcost.wording import count
 
 _ROWS = 250_000

@@ -9,8 +9,8 @@ from thinkcost import api
 from thinkcost.engine.loading import Reading, inputs_of, load_source
 from thinkcost.errors import InputError
 from thinkcost.output import check_target, tell, write_whole
-from thinkcost.render.formats import RESULT_FORMATS, TABLE_FORMATS, format_for
-from thinkcost.render.frames import table_bytes
+from thinkcost.render.flat_tables import table_bytes
+from thinkcost.render.output_formats import RESULT_FORMATS, TABLE_FORMATS, format_for
 from thinkcost.wording import count
 
 

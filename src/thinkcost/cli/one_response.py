@@ -4,11 +4,11 @@ from pathlib import Path
 
 import polars as pl
 
-from thinkcost.analyse.evidence import exhibit, shortened
-from thinkcost.analyse.figures import check_run
+from thinkcost.analyse.response_views import response_view, shortened
+from thinkcost.analyse.run_figures import check_run
 from thinkcost.engine.loading import Reading, load_source
 from thinkcost.errors import InputError
-from thinkcost.render.exhibit import exhibit_text
+from thinkcost.render.response_text import response_text
 from thinkcost.schema import TABLE
 
 _CHARACTERS = 20_000
@@ -26,4 +26,6 @@ def one_response(paths: list[Path], reading: Reading, run: str | None, item: str
     if rows.is_empty():
         raise InputError(f"--item: there is no item {item!r}. `thinkcost responses` lists them.")
     row = rows.sort("tokens", descending=True, nulls_last=True, maintain_order=True).row(0, named=True)
-    return exhibit_text(shortened(exhibit(row, measured.texts.get(row["position"])), _CHARACTERS), rows.height, colour)
+    return response_text(
+        shortened(response_view(row, measured.texts.get(row["position"])), _CHARACTERS), rows.height, colour
+    )

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from thinkcost.analyse.figures import Figures
 from thinkcost.analyse.intervals import Estimate, proportion
+from thinkcost.analyse.run_figures import Figures
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.thresholds import Thresholds
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from thinkcost import numerals as n
-from thinkcost.analyse.caps import HigherCap, LowerCap, higher_cap, lower_cap
+from thinkcost.analyse.cap_search import HigherCap, LowerCap, higher_cap, lower_cap
 from thinkcost.analyse.replay import cap_in_use, cut_by_cap, cut_length
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.bottlenecks import DEGENERATE, Bottlenecks

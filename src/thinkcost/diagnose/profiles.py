@@ -3,17 +3,21 @@
 from typing import NamedTuple
 
 from thinkcost import numerals as n
-from thinkcost.analyse.figures import Figures
+from thinkcost.analyse.run_figures import Figures
 from thinkcost.analyse.runs import Run
-from thinkcost.diagnose import failures
+from thinkcost.diagnose import failure_findings
 from thinkcost.diagnose.bottlenecks import BALANCED, CORRECTNESS, DEGENERATE, TRUNCATION, VERBOSITY, bottlenecks
 from thinkcost.diagnose.cap_advice import LEAST_SAVING, cap_advice
 from thinkcost.diagnose.finding import Finding, costliest
 from thinkcost.diagnose.thresholds import Thresholds
-from thinkcost.diagnose.verbosity import verbosity, was_assessed
+from thinkcost.diagnose.verbosity_finding import verbosity, was_assessed
 from thinkcost.wording import listing
 
-_BUILDERS = {DEGENERATE: failures.degenerate, TRUNCATION: failures.truncation, CORRECTNESS: failures.correctness}
+_BUILDERS = {
+    DEGENERATE: failure_findings.degenerate,
+    TRUNCATION: failure_findings.truncation,
+    CORRECTNESS: failure_findings.correctness,
+}
 _CLOSE = " The call is close: the interval straddles the threshold."
 
 

@@ -5,7 +5,7 @@ from thinkcost.analyse.differences import Difference
 from thinkcost.analyse.intervals import Estimate
 from thinkcost.diagnose.bottlenecks import TRUNCATION
 from thinkcost.diagnose.gate import ENOUGH_COVERAGE
-from thinkcost.diagnose.notes import about_retry
+from thinkcost.diagnose.run_notes import about_retry
 from thinkcost.wording import count
 
 

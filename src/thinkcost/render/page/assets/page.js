@@ -87,7 +87,7 @@ function listed(response) {
 }
 
 const PAGE = 15;
-const responses = JSON.parse(byId("exhibits").textContent).map(listed);
+const responses = JSON.parse(byId("response-views").textContent).map(listed);
 const [runFilter, outcomeFilter] = [byId("run-filter"), byId("outcome-filter")];
 let limit = PAGE;
 

@@ -3,14 +3,14 @@
 from typing import Any, NamedTuple
 
 from thinkcost import numerals as n
-from thinkcost.analyse.figures import Figures
-from thinkcost.analyse.pictures import length_bins, workload_points
+from thinkcost.analyse.chart_data import length_bins, workload_points
 from thinkcost.analyse.ranking import Ranking
+from thinkcost.analyse.run_figures import Figures
 from thinkcost.analyse.runs import Run
-from thinkcost.diagnose.budget import RunBudget
-from thinkcost.diagnose.comparison import RunComparison
-from thinkcost.render.comparison_layout import steps
-from thinkcost.render.report_layout import KINDS
+from thinkcost.diagnose.budget_data import RunBudget
+from thinkcost.diagnose.comparison_data import RunComparison
+from thinkcost.render.comparison_blocks import steps
+from thinkcost.render.report_blocks import KINDS
 from thinkcost.wording import visible
 
 Row = dict[str, Any]

@@ -6,9 +6,9 @@ import numpy as np
 
 from thinkcost import numerals as n
 from thinkcost.analyse.decomposition import factors
-from thinkcost.analyse.figures import Figures
 from thinkcost.analyse.intervals import Estimate, Quantity, proportion, ratio_interval
 from thinkcost.analyse.pairing import pair
+from thinkcost.analyse.run_figures import Figures
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.bottlenecks import VERBOSITY
 from thinkcost.diagnose.finding import Finding, costliest

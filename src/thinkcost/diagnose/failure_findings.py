@@ -3,9 +3,9 @@
 import polars as pl
 
 from thinkcost import numerals as n
-from thinkcost.analyse.caps import HigherCap, higher_cap
-from thinkcost.analyse.figures import Figures
+from thinkcost.analyse.cap_search import HigherCap, higher_cap
 from thinkcost.analyse.replay import cut_length, guard_replay
+from thinkcost.analyse.run_figures import Figures
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.bottlenecks import CORRECTNESS, DEGENERATE, TRUNCATION, Bottlenecks
 from thinkcost.diagnose.cap_advice import about_higher

@@ -2,7 +2,7 @@
 
 from thinkcost import numerals as n
 from thinkcost.analyse.forecast import AtCap
-from thinkcost.diagnose.budget import BudgetData, RunBudget
+from thinkcost.diagnose.budget_data import BudgetData, RunBudget
 from thinkcost.render.blocks import Bar, Block, Cell, Column, Heading, Notes, Paragraph, Table, estimate, table
 from thinkcost.wording import count
 

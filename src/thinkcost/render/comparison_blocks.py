@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from thinkcost import numerals as n
 from thinkcost.analyse.intervals import Estimate
-from thinkcost.diagnose.comparison import ComparisonData, RunComparison
+from thinkcost.diagnose.comparison_data import ComparisonData, RunComparison
 from thinkcost.render.blocks import (
     BLANK,
     RUN,

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import msgspec
 
 from thinkcost.analyse.differences import Difference, difference
-from thinkcost.analyse.figures import Study, check_run
+from thinkcost.analyse.run_figures import Study, check_run
 from thinkcost.diagnose.gate import Gate, Result, judge
-from thinkcost.diagnose.notes import about_data, gathered
 from thinkcost.diagnose.profiles import diagnose
+from thinkcost.diagnose.run_notes import about_data, gathered
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.diagnose.verdict import verdict
 from thinkcost.errors import InputError

@@ -1,17 +1,17 @@
 """One response in a terminal."""
 
-from thinkcost.analyse.evidence import Exhibit, Stretch
+from thinkcost.analyse.response_views import Passage, ResponseView
 from thinkcost.wording import visible
 
 _LEVELS = "▁▂▃▄▅▆▇█"
 _STRIP = 60
 
 
-def exhibit_text(shown: Exhibit, matching: int, colour: bool) -> str:
+def response_text(shown: ResponseView, matching: int, colour: bool) -> str:
     def marked(text: str, code: str = "1;35") -> str:
         return f"\x1b[{code}m{text}\x1b[0m" if colour else text
 
-    def stretch(each: Stretch) -> str:
+    def stretch(each: Passage) -> str:
         text = visible(each.text.replace("\r\n", "\n"))
         return {
             "text": text,

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 import polars as pl
 
-from thinkcost.analyse.pictures import KIND
+from thinkcost.analyse.chart_data import KIND
 from thinkcost.analyse.runs import Run, label_of
 from thinkcost.schema import TEXTS, Texts
 
@@ -14,13 +14,13 @@ _MOST, _MOST_BYTES = 400, 2_800_000
 _REPEAT_CHARACTERS = 600
 
 
-class Stretch(msgspec.Struct, array_like=True):
+class Passage(msgspec.Struct, array_like=True):
     kind: Literal["text", "repeat", "gap", "loop"]  # loop marks where one begins
     text: str = ""
     count: int = 0  # repeats, or characters left out
 
 
-class Exhibit(msgspec.Struct):
+class ResponseView(msgspec.Struct):
     position: int
     run: str
     item: str
@@ -32,11 +32,11 @@ class Exhibit(msgspec.Struct):
     loop_tokens: int | None
     gold: str | None = None
     loop_text: str | None = None
-    texts: dict[str, list[Stretch]] = {}
+    texts: dict[str, list[Passage]] = {}
     stale: list[float] = []
 
 
-def exhibits(runs: list[Run], texts: Texts, wanted: Collection[int]) -> list[Exhibit]:
+def response_views(runs: list[Run], texts: Texts, wanted: Collection[int]) -> list[ResponseView]:
     """The wanted responses, then the costliest of each kind in each run in turn; the costliest come first."""
     rows = pl.concat(pl.concat([run.rows, run.errors]).with_columns(name=pl.lit(run.name)) for run in runs)
     position = pl.col("position")
@@ -49,23 +49,23 @@ def exhibits(runs: list[Run], texts: Texts, wanted: Collection[int]) -> list[Exh
         .head(_MOST)
         .sort("size")
     )
-    whole = [exhibit(row, texts.get(row["position"])) for row in chosen.iter_rows(named=True)]
+    whole = [response_view(row, texts.get(row["position"])) for row in chosen.iter_rows(named=True)]
     room = min(40_000, _MOST_BYTES // max(len(whole), 1))
     while room and _page_bytes(shown := [shortened(each, room) for each in whole]) > _MOST_BYTES:
         room = room * 3 // 4
     return shown
 
 
-def _page_bytes(shown: list[Exhibit]) -> int:
+def _page_bytes(shown: list[ResponseView]) -> int:
     encoded = msgspec.json.encode(shown)
     return len(encoded) + 5 * encoded.count(b"<")  # which a page must spell out
 
 
-def exhibit(row: dict[str, Any], texts: tuple[bytes | None, ...] | None) -> Exhibit:
+def response_view(row: dict[str, Any], texts: tuple[bytes | None, ...] | None) -> ResponseView:
     figures = {
         name: row[name] for name in ("position", "outcome", "looping", "tokens", "tokens_estimated", "loop_tokens")
     }
-    shown = Exhibit(**figures, run=row["name"], item=label_of(row)[:200], place=f"{row['file']}, row {row['row']}")
+    shown = ResponseView(**figures, run=row["name"], item=label_of(row)[:200], place=f"{row['file']}, row {row['row']}")
     if not texts:
         return shown
     from thinkcost.measure.traces import fold
@@ -75,7 +75,7 @@ def exhibit(row: dict[str, Any], texts: tuple[bytes | None, ...] | None) -> Exhi
     for name, encoded in zip(TEXTS, texts, strict=True):
         text = (encoded or b"").decode()
         if text and name == "prompt":
-            shown.texts[name] = [Stretch("text", text)]
+            shown.texts[name] = [Passage("text", text)]
         elif text:
             folded = fold(text)
             shown.texts[name] = list(
@@ -86,17 +86,17 @@ def exhibit(row: dict[str, Any], texts: tuple[bytes | None, ...] | None) -> Exhi
     return shown
 
 
-def _marked(segments: list[tuple[int, str, int]], loop: int | None) -> Iterator[Stretch]:
+def _marked(segments: list[tuple[int, str, int]], loop: int | None) -> Iterator[Passage]:
     for start, text, times in segments:
         if loop is not None and loop < start + len(text) * times:
             before = text[: max(0, loop - start)] if times == 1 else ""
-            yield from [Stretch("text", before)] * bool(before)
-            yield Stretch("loop")
+            yield from [Passage("text", before)] * bool(before)
+            yield Passage("loop")
             text, loop = text[len(before) :], None
-        yield Stretch("text", text) if times == 1 else Stretch("repeat", text, times)
+        yield Passage("text", text) if times == 1 else Passage("repeat", text, times)
 
 
-def shortened(whole: Exhibit, room: int) -> Exhibit:
+def shortened(whole: ResponseView, room: int) -> ResponseView:
     """To about that many characters, most of them for the longest text."""
     sizes = {name: sum(len(each.text) for each in stretches) for name, stretches in whole.texts.items()}
     texts = {}
@@ -106,7 +106,7 @@ def shortened(whole: Exhibit, room: int) -> Exhibit:
     return msgspec.structs.replace(whole, texts={name: texts[name] for name in whole.texts})
 
 
-def _windows(stretches: list[Stretch], room: int) -> list[Stretch]:
+def _windows(stretches: list[Passage], room: int) -> list[Passage]:
     """Keep the start, the end, the surroundings of the loop's start, and the repeat that holds most text."""
     sizes = [len(each.text) if each.kind == "text" else min(len(each.text), _REPEAT_CHARACTERS) for each in stretches]
     total = sum(sizes)
@@ -114,14 +114,14 @@ def _windows(stretches: list[Stretch], room: int) -> list[Stretch]:
     side = room // 2 + 1 if loop is None else room // 4
     windows = [(0, side), *([] if loop is None else [(loop - side, loop + side)]), (total - side, total)]
     largest = max(stretches, key=lambda each: len(each.text) * each.count)
-    kept: list[Stretch] = []
+    kept: list[Passage] = []
     start = 0
 
     def leave_out(characters: int) -> None:
         if characters > 0 and kept and kept[-1].kind == "gap":
             kept[-1].count += characters
         elif characters > 0:
-            kept.append(Stretch("gap", "", characters))
+            kept.append(Passage("gap", "", characters))
 
     for stretch, size in zip(stretches, sizes, strict=True):
         spans = (
@@ -132,11 +132,11 @@ def _windows(stretches: list[Stretch], room: int) -> list[Stretch]:
             done = 0
             for low, high in spans:
                 leave_out(low - done)
-                kept += [Stretch("text", stretch.text[max(low, done) : high])] * (high > done)
+                kept += [Passage("text", stretch.text[max(low, done) : high])] * (high > done)
                 done = max(done, high)
             leave_out(size - done)
         elif spans or stretch.kind == "loop" or stretch is largest:
-            kept.append(Stretch(stretch.kind, stretch.text[:size] + "…" * (size < len(stretch.text)), stretch.count))
+            kept.append(Passage(stretch.kind, stretch.text[:size] + "…" * (size < len(stretch.text)), stretch.count))
         else:
             leave_out(len(stretch.text) * stretch.count)
         start += size

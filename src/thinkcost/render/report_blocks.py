@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from thinkcost import numerals as n
-from thinkcost.diagnose.report import ReportData, RunReport
+from thinkcost.diagnose.report_data import ReportData, RunReport
 from thinkcost.render.blocks import (
     BLANK,
     RUN,

@@ -3,11 +3,11 @@
 import msgspec
 
 from thinkcost import numerals as n
-from thinkcost.analyse.figures import Figures, Study
 from thinkcost.analyse.ranking import Ranking
+from thinkcost.analyse.run_figures import Figures, Study
 from thinkcost.diagnose.finding import Finding
-from thinkcost.diagnose.notes import about_data, about_layers, gathered
 from thinkcost.diagnose.profiles import diagnose, diagnose_by_fixed_rules
+from thinkcost.diagnose.run_notes import about_data, about_layers, gathered
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.wording import listing
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import msgspec
 
-from thinkcost.analyse.caps import BandCaps, HigherCap, LowerCap, band_caps, curve_caps
-from thinkcost.analyse.figures import Figures, Study
+from thinkcost.analyse.cap_search import BandCaps, HigherCap, LowerCap, band_caps, curve_caps
 from thinkcost.analyse.forecast import AtCap, at_cap
 from thinkcost.analyse.replay import GuardReplay, guard_replay
+from thinkcost.analyse.run_figures import Figures, Study
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.bottlenecks import DEGENERATE, bottlenecks
 from thinkcost.diagnose.cap_advice import cap_advice
-from thinkcost.diagnose.notes import about_data, gathered
+from thinkcost.diagnose.run_notes import about_data, gathered
 from thinkcost.diagnose.thresholds import Thresholds
 
 _INEXACT = "Replay is exact unless the model is told its budget, or a thinking budget forces an answer."

@@ -7,8 +7,8 @@ import polars as pl
 
 from thinkcost import numerals as n
 from thinkcost.analyse.differences import Retry, retry_credit
-from thinkcost.analyse.figures import Figures
 from thinkcost.analyse.replay import cut_length
+from thinkcost.analyse.run_figures import Figures
 from thinkcost.analyse.runs import Run
 from thinkcost.analyse.workload import RELIABLE_POINTS, RELIABLE_R2
 from thinkcost.schema import LAST_CALL

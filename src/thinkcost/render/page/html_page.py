@@ -1,0 +1,112 @@
+"""A result as one HTML file that makes no request."""
+
+import html
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
+import jinja2
+import msgspec
+import vl_convert
+from markupsafe import Markup
+
+from thinkcost import numerals
+from thinkcost.analyse.response_views import response_views
+from thinkcost.analyse.run_figures import Study
+from thinkcost.diagnose.budget_data import BudgetData
+from thinkcost.diagnose.comparison_data import ComparisonData
+from thinkcost.diagnose.report_data import ReportData
+from thinkcost.render import budget_blocks, comparison_blocks, report_blocks
+from thinkcost.render.page import charts
+from thinkcost.render.page.chart_specs import spec
+from thinkcost.schema import Texts
+from thinkcost.wording import count, visible
+
+_EXPORTS = "window.vegaEmbed = vegaEmbed;"
+_POINTS = 5000  # in all the workload charts together
+
+
+def report_page(report: ReportData, budget: BudgetData, study: Study, texts: Texts) -> str:
+    runs = report_blocks.ordered(report)
+    by_run, points = {}, min(250, _POINTS // len(runs))
+    for run, caps in zip(study.runs, budget.runs, strict=True):
+        own = study.figures[run.name]
+        by_run[run.name] = [*charts.lengths(run, own), *charts.caps(caps), *charts.workload(run, own, points)]
+    return _page(
+        "report",
+        study,
+        texts,
+        [example.position for run in runs for finding in run.findings for example in finding.examples],
+        summary=report_blocks.title(report),
+        result=report,
+        runs=runs,
+        tokens=charts.tokens([*runs]),
+        tables=report_blocks.details(report),
+        standings=[figure for ranking in report.rankings for figure in charts.standings(ranking, study.figures)],
+        panels={run.name: by_run[run.name] for run in runs if by_run[run.name]},
+    )
+
+
+def budget_page(budget: BudgetData, study: Study, texts: Texts) -> str:
+    panels = [
+        (caps, [*charts.caps(caps), *charts.lengths(run, study.figures[run.name])])
+        for run, caps in zip(study.runs, budget.runs, strict=True)
+    ]
+    summary = f"Caps for {count(len(panels), 'run')}"
+    return _page("budget", study, texts, [], summary=summary, result=budget, panels=panels, blocks=budget_blocks)
+
+
+def comparison_page(comparison: ComparisonData, study: Study, texts: Texts) -> str:
+    return _page(
+        "comparison",
+        study,
+        texts,
+        [],
+        summary=f"{count(len(comparison.comparisons), 'run')} against {comparison.baseline}",
+        result=comparison,
+        tokens=charts.tokens(list(study.figures.values())),
+        waterfall=charts.waterfall,
+        blocks=comparison_blocks,
+    )
+
+
+def framed(page: str) -> str:
+    """For a notebook, whose own styles and scripts the page must not touch."""
+    style = "width:100%;height:720px;border:1px solid #8884;border-radius:8px"
+    return f'<iframe title="thinkcost" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+
+
+def _page(name: str, study: Study, texts: Texts, wanted: Collection[int], **content: Any) -> str:
+    shown = response_views(study.runs, texts, wanted)
+    return (
+        _templates()
+        .get_template(f"{name}.html")
+        .render(
+            response_views=shown,
+            listed={each.position for each in shown},
+            holds_text=any(each.texts for each in shown),
+            responses=sum(each.responses for each in study.figures.values()),
+            **content,
+        )
+    )
+
+
+def _as_json(value: Any) -> Markup:
+    """Safe inside a script element, which only "<" can end."""
+    return Markup(msgspec.json.encode(value).decode().replace("<", "\\u003c"))
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("thinkcost.render.page", "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: visible(value) if type(value) is str else value,
+    )
+    templates.filters["json"] = _as_json
+    vega = Markup(vl_convert.javascript_bundle(_EXPORTS).replace("</script", "<\\/script"))
+    templates.globals |= {"n": numerals, "spec": spec, "vega": vega}
+    return templates
