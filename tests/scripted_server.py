@@ -1,6 +1,6 @@
 """An OpenAI-compatible server on loopback whose replies are scripted.
 
-A script takes the request's body and the number of its try (from 1, for each prompt), and gives steps:
+A script takes the request's body and the attempt's number (from 1, for each prompt), and returns steps:
 a dict is a chunk, a number is a pause in seconds, and bytes go out as they are.
 """
 
@@ -16,9 +16,7 @@ BREAK = object()  # drops the connection
 STALL = 60
 
 
-class Whole(NamedTuple):
-    """A reply that is not a stream."""
-
+class Unstreamed(NamedTuple):
     status: int
     body: Any
     headers: dict = {}
@@ -32,7 +30,7 @@ class Request(NamedTuple):
 
 
 def error(status, message, headers=None, **fields):
-    return Whole(status, {"error": {"message": message, **fields}}, headers or {})
+    return Unstreamed(status, {"error": {"message": message, **fields}}, headers or {})
 
 
 def chunk(finish=None, **delta):
@@ -96,7 +94,7 @@ class _Handler(BaseHTTPRequestHandler):
             server.tries[prompt_of(body)] += 1
             attempt = server.tries[prompt_of(body)]
         steps = server.script(body, attempt)
-        if isinstance(steps, Whole):
+        if isinstance(steps, Unstreamed):
             data = json.dumps(steps.body).encode()
             self._begin(steps.status, {"content-type": "application/json", "content-length": len(data)} | steps.headers)
             self.wfile.write(data)

@@ -1,9 +1,10 @@
-"""Output formats, untrusted text in them, and ending cleanly."""
+"""Parsing options, output formats, untrusted text in them, and ending cleanly."""
 
 import csv
 import io
 import json
 import os
+import pstats
 import resource
 import signal
 import subprocess
@@ -89,6 +90,50 @@ def test_the_command_gives_what_the_library_does(cli, examples, tmp_path):
     assert result.to_frame()["accuracy_low"].to_list() == [run["accuracy"]["low"] for run in result.to_dict()["runs"]]
 
 
+def test_repeated_options_and_shares_reach_the_library(cli, tmp_path):
+    log = write_lines(tmp_path / "log.jsonl", [{"a": 10 * n, "b": n % 2 == 0} for n in range(1, 41)])
+    options = ["--cap", 100, "--map", "tokens=a", log, "--map=correct=b", "--cap", 300, "--max-loss", "30%"]
+    result = thinkcost.budget(log, [100, 300], max_loss=0.3, map={"tokens": "a", "correct": "b"})
+    assert json.loads(cli("budget", *options, "--format", "json", "-o", "-")[1]) == result.to_dict()
+
+
+def test_puzzles_takes_lists_and_keeps_the_other_defaults(cli):
+    _, out, _ = cli("puzzles", "--statements", 2, 5, "--seed", -1, "--count", 4)
+    assert list(map(json.loads, out.splitlines())) == thinkcost.puzzles(4, -1, statements=[2, 5])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "required: COMMAND"),
+        (["report"], "required: PATH. See `thinkcost report --help`"),
+        (["compare", "log"], "required: --baseline"),
+        (["run", "tasks"], "required: --model, -o/--output"),
+        (["run", "tasks", "--model", "m", "-o", "log", "--system", "--guard"], "--system: expected one argument"),
+        (["report", "log", "--\x1b[2J"], "unrecognized arguments: --\\u001b[2J"),
+        (["report", "log", "--map", "tokens"], "NAME=VALUE"),
+        (["report", "log", "--threshold", "completion=high"], "--threshold: completion"),
+        (["responses", "log", "--format", "html"], "invalid choice"),
+        (["budget", "log", "--cap", "1.7"], "invalid int"),
+    ],
+)
+def test_a_usage_error_is_one_line(cli, arguments, cause):
+    code, out, error = cli(*arguments)
+    assert (code, out, error.count("\n")) == (2, "", 1) and cause in error
+
+
+@pytest.mark.parametrize("command", ["report", "responses", "budget", "compare", "show", "puzzles", "run"])
+def test_help_has_examples(cli, command):
+    code, out, _ = cli(command, "--help")
+    assert code == 0 and f"examples:\n  thinkcost {command} " in out
+
+
+def test_a_profiler_can_write_its_profile(hostile, tmp_path):
+    profile = tmp_path / "profile"
+    subprocess.run([sys.executable, "-m", "cProfile", "-o", profile, *PROGRAM[1:], "report", hostile], check=True)
+    assert "analyze" in pstats.Stats(str(profile)).get_stats_profile().func_profiles
+
+
 def test_help_loads_nothing_heavy_and_counts_do_not_load_numba(hostile, tmp_path):
     def imported(*arguments):
         done = subprocess.run(
@@ -96,7 +141,7 @@ def test_help_loads_nothing_heavy_and_counts_do_not_load_numba(hostile, tmp_path
         )
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
-    assert not {"polars", "numpy", "rich"} & imported("--help")
+    assert not {"polars", "numpy", "rich", "openai", "asyncio"} & imported("run", "--help")
     assert {"polars", "numba", "altair"} & imported("report", write_lines(tmp_path / "a.jsonl", [{"tokens": 1}])) == {
         "polars"
     }

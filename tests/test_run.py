@@ -1,5 +1,6 @@
 import asyncio
 import json
+import pickle
 import signal
 import subprocess
 import sys
@@ -8,14 +9,14 @@ from email.utils import formatdate
 from pathlib import Path
 
 import pytest
-from scripted_server import BREAK, STALL, ScriptedServer, Whole, chunk, error, prompt_of, reply, usage
+from scripted_server import BREAK, STALL, ScriptedServer, Unstreamed, chunk, error, prompt_of, reply, usage
 
 import thinkcost
 from thinkcost.errors import InputError
-from thinkcost.experiment import sender
+from thinkcost.experiment import request_sender
 from thinkcost.experiment.endpoint import Endpoint
-from thinkcost.experiment.failures import asked_wait
-from thinkcost.experiment.runlog import open_log
+from thinkcost.experiment.request_errors import parse_retry_after
+from thinkcost.experiment.run_log import open_log
 from thinkcost.experiment.runner import run
 
 KEY = "sk-test-0123456789abcdefghij"
@@ -47,7 +48,7 @@ def server():
 
 @pytest.fixture
 def send(server, log, monkeypatch):
-    monkeypatch.setattr(sender, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(request_sender, "FIRST_BACKOFF", 0.001)
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
 
     def send(source=1, script=None, **options):
@@ -103,7 +104,7 @@ def detailed(kind, field):
         ([chunk("length"), usage(50)], {"answer": "", "tokens": 50, "finish_reason": "length"}),
         ([chunk(refusal="No."), chunk("stop"), usage(2)], {"finish_reason": "refusal"}),
         ([chunk(content="\ud83d"), chunk(content="\ude00\ud83d"), chunk("stop"), usage(2)], {"answer": "😀\ufffd"}),
-        (Whole(200, WHOLE), {"answer": "4", "tokens": 3, "tokens_estimated": False}),
+        (Unstreamed(200, WHOLE), {"answer": "4", "tokens": 3, "tokens_estimated": False}),
         (END, {"answer": "4", "tokens_estimated": True, "input_tokens": None}),
         ([*END, usage(0)], {"tokens_estimated": True}),
         ([*END, BREAK], {"answer": "4", "finish_reason": "stop", "tokens_estimated": True}),
@@ -133,7 +134,7 @@ FAULTS = {
 }
 
 
-def test_passing_faults_are_retried_with_no_row_lost_or_doubled(send, server, log):
+def test_retryable_faults_are_retried_with_no_row_lost_or_doubled(send, server, log):
     source = [{"prompt": name} for name in FAULTS]
     send(source, lambda body, attempt: FAULTS[prompt_of(body)] if attempt == 1 else reply(), timeout=1)
     assert server.tries == dict.fromkeys(FAULTS, 2)
@@ -172,10 +173,10 @@ def test_retry_after_holds_back_every_request(send, server):
 
 
 def test_each_way_to_ask_for_a_wait():
-    assert asked_wait({"retry-after-ms": "250", "retry-after": "9"}, "") == 0.25
-    assert asked_wait({"retry-after": formatdate(time.time() + 90, usegmt=True)}, "") == pytest.approx(90, abs=5)
-    assert asked_wait({}, '{"error": {"details": [{"retryDelay": "7s"}]}}') == 7
-    assert asked_wait({"retry-after": "soon"}, "") is None
+    assert parse_retry_after({"retry-after-ms": "250", "retry-after": "9"}, "") == 0.25
+    assert parse_retry_after({"retry-after": formatdate(time.time() + 90, usegmt=True)}, "") == pytest.approx(90, abs=5)
+    assert parse_retry_after({}, '{"error": {"details": [{"retryDelay": "7s"}]}}') == 7
+    assert parse_retry_after({"retry-after": "soon"}, "") is None
 
 
 def test_a_rejected_cap_parameter_is_switched_once(send, server, log):
@@ -189,9 +190,9 @@ def test_a_rejected_cap_parameter_is_switched_once(send, server, log):
     assert [row["max_tokens"] for row in rows(log)] == [20] * 3
 
 
-def test_a_cap_that_the_server_ignores_is_told(send, capsys):
+def test_a_cap_that_the_server_ignores_is_reported(send, capsys):
     send(1, lambda *_: reply(tokens=99), max_tokens=20)
-    assert "overran the cap in 1 response, up to 99" in capsys.readouterr().err
+    assert "exceeded the cap in 1 response, with up to 99" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -201,8 +202,8 @@ def test_a_cap_that_the_server_ignores_is_told(send, capsys):
         (error(400, "API key not valid"), "--api-key-env"),
         (error(404, "The model `m` does not exist"), "does not exist. Check --model"),
         (error(400, "Model Not Exist"), "Check --model"),
-        (Whole(404, {"detail": "Not Found"}), "ends in /v1"),
-        (Whole(200, "<html>", {"content-type": "text/html"}), "a web page.*ends in /v1"),
+        (Unstreamed(404, {"detail": "Not Found"}), "ends in /v1"),
+        (Unstreamed(200, "<html>", {"content-type": "text/html"}), "a web page.*ends in /v1"),
         (error(429, "Pay up", code="insufficient_quota"), "out of credit"),
         (error(429, "Tomorrow", {"retry-after": "86400"}), "86,400 seconds"),
         (error(400, "Only 1 is allowed", param="temperature"), "Change that setting"),
@@ -239,7 +240,7 @@ def command(server, log, count):
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
-def test_the_same_command_goes_on_after_a_signal(server, log, stop, code):
+def test_the_same_command_resumes_after_a_signal(server, log, stop, code):
     server.script = lambda body, _: reply() if int(prompt_of(body)[1:]) < 12 else [chunk(content="ha"), STALL]
     process = subprocess.Popen(command(server, log, 30), stderr=subprocess.PIPE, text=True)
     while len(server.requests) < 16 and process.poll() is None:
@@ -255,12 +256,20 @@ def test_the_same_command_goes_on_after_a_signal(server, log, stop, code):
     assert {prompt for prompt, tries in server.tries.items() if tries > 1} == {"q12", "q13", "q14", "q15"}
 
 
-def test_the_command_passes_its_options_and_exits_1_on_failures(server, log):
+def test_the_command_passes_its_options_and_exits_1_on_failures(cli, server, log):
     server.script = lambda *_: error(400, "odd")
-    extra = ["--extra", 'kwargs={"think": false}', "--extra", "tier=flex", "--map", "item=workload"]
-    assert subprocess.run([*command(server, log, 1), *extra]).returncode == 1
-    assert server.requests[0].body.items() >= {"kwargs": {"think": False}, "tier": "flex"}.items()
-    assert keys(log) == [("base", "1", 0)]
+    options = ["--extra", 'kwargs={"think": false}', "--extra", "tier=flex", "--extra", "bias=-1.5"]
+    options += ["--map", "item=workload", "--system", "- Be brief.", "--temperature", "-1", "--name", '["a"]']
+    assert cli(*command(server, log, 1)[1:], *options)[0] == 1
+    body = server.requests[0].body
+    assert body.items() >= {"kwargs": {"think": False}, "tier": "flex", "bias": -1.5, "temperature": -1}.items()
+    assert body["messages"][0] == {"role": "system", "content": "- Be brief."}
+    assert keys(log) == [('["a"]', "1", 0)]
+
+
+def test_an_extra_that_is_not_json_is_refused_and_not_repeated(cli, server, log):
+    code, _, message = cli(*command(server, log, 1)[1:], "--extra", f"api_key={{{KEY}")
+    assert code == 2 and "api_key: the value is not JSON" in message and KEY not in message
 
 
 def test_a_log_torn_at_any_byte_keeps_its_whole_rows(send, log):
@@ -269,7 +278,7 @@ def test_a_log_torn_at_any_byte_keeps_its_whole_rows(send, log):
     for size in range(len(whole) + 1):
         log.write_bytes(whole[:size])
         with open_log(log) as opened:
-            opened.begin("base", set())
+            opened.prepare("base", set())
         assert log.read_bytes() == whole[: whole[: size + 1].rfind(b"\n") + 1]
 
 
@@ -286,7 +295,7 @@ def test_other_settings_are_not_mixed_into_a_run(send, server, log, change):
     assert log.read_bytes() == before and len(server.requests) == 1
 
 
-def test_a_run_goes_on_with_more_items_and_samples_after_a_move(send, log):
+def test_a_run_resumes_with_more_items_and_samples_after_a_move(send, log):
     send(2)
     moved = log.rename(log.with_name("moved.jsonl"))
     with ScriptedServer() as restarted:
@@ -381,6 +390,15 @@ def test_a_rerun_of_a_log_says_which_settings_changed(send, log, capsys):
     assert "Changed from the run 'base': --system was 'Be brief.', now not set.\n" in capsys.readouterr().err
 
 
+def test_the_result_and_the_error_can_be_pickled(send):
+    result = send(2)
+    assert pickle.loads(pickle.dumps(result)) == result
+    with pytest.raises(InputError) as raised:
+        send(3, lambda *_: error(401, "no"))
+    copy = pickle.loads(pickle.dumps(raised.value))
+    assert (type(copy), str(copy)) == (InputError, str(raised.value))
+
+
 def test_it_works_inside_a_running_event_loop(send):
     async def cell():
         return send(2)
@@ -407,7 +425,7 @@ def test_a_key_is_for_its_own_host(url, more, sent):
     assert endpoint.authorization == (sent and f"Bearer {sent}")
 
 
-def test_nothing_of_openais_goes_to_another_host_unasked(send, server, monkeypatch):
+def test_nothing_of_openais_goes_to_another_host_by_default(send, server, monkeypatch):
     for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
         monkeypatch.setenv(f"OPENAI_{name}", KEY)
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Gateway: {KEY}\nauthorization: {KEY}")
@@ -424,7 +442,7 @@ def test_nothing_of_openais_goes_to_another_host_unasked(send, server, monkeypat
 def test_a_redirect_is_not_followed(send, monkeypatch):
     monkeypatch.setenv("MY_KEY", KEY)
     with ScriptedServer() as other, pytest.raises(InputError, match="Redirects are not followed"):
-        send(1, lambda *_: Whole(307, {}, {"location": f"{other.url}/chat/completions"}), api_key_env="MY_KEY")
+        send(1, lambda *_: Unstreamed(307, {}, {"location": f"{other.url}/chat/completions"}), api_key_env="MY_KEY")
     assert not other.requests
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "LoopGuard", "analyze", "budget", "compare", "load", "puzzles", "run"]
 
 # Imported on first use, so that --help does not wait for polars or numba.
-_HOMES = dict.fromkeys(["analyze", "budget", "compare", "load"], "api") | {
+_MODULE_OF = dict.fromkeys(["analyze", "budget", "compare", "load"], "api") | {
     "puzzles": "experiment.puzzles",
     "run": "experiment.runner",
     "LoopGuard": "measure.traces",
@@ -22,9 +22,9 @@ _HOMES = dict.fromkeys(["analyze", "budget", "compare", "load"], "api") | {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'thinkcost' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"thinkcost.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"thinkcost.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,1 +1,1 @@
-"""The command line: thin calls of the library."""
+"""The command line. Each command is a function that calls the library and writes the result."""

@@ -1,16 +1,21 @@
-"""Parsing the command line, and ending cleanly."""
+"""The program's entry point: parse the command line, run the command, and choose the exit code."""
 
 import argparse
-import contextlib
 import gc
+import inspect
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from thinkcost.cli import analyses, experiments
+from thinkcost.cli.analysis_commands import budget, compare, report, responses, show
+from thinkcost.cli.experiment_commands import puzzles, run
+from thinkcost.cli.signature_parser import add_options, call_with
 from thinkcost.errors import InputError
-from thinkcost.wording import visible
+from thinkcost.output import print_notes
+
+# A command's docstring is its help: one line of summary, then examples.
+COMMANDS: list[Callable[..., int]] = [report, responses, budget, compare, show, puzzles, run]
 
 _EXAMPLES = """examples:
   thinkcost report logs/                     where the tokens went, and what to change
@@ -18,59 +23,68 @@ _EXAMPLES = """examples:
   thinkcost budget calls.jsonl               which max_tokens to set
   thinkcost compare logs/ --baseline base    whether a change worked
 
-Exit code: 0, 1 for a failed gate, 2 for bad input or usage.
+Exit code: 0 when done, 1 for a failed gate, 2 for bad input or usage.
 """
 
 
-class _Version(argparse.Action):
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+class _PrintVersion(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
+        from importlib.metadata import version  # slow to import
 
         print(f"thinkcost {version('thinkcost')}")
         parser.exit()
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "thinkcost",
-        description="A profiler for the tokens that reasoning LLMs spend.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    analyses.add_commands(commands)
-    experiments.add_commands(commands)
+    description = "A profiler for the tokens that reasoning LLMs spend."
+    parser = _Parser(prog="thinkcost", description=description, epilog=_EXAMPLES)
+    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="show the version and exit")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        summary, _, examples = (inspect.getdoc(command) or "").partition("\n\n")
+        subparser = subparsers.add_parser(command.__name__, help=summary, description=summary, epilog=examples)
+        subparser.set_defaults(command=command)
+        add_options(subparser, command)
     return parser
 
 
-def launch() -> NoReturn:
-    """The program's entry point. These settings belong to the whole process, so the library leaves them."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and our matrices are tiny
-    gc.set_threshold(500_000)  # imports and rows make many objects and few cycles
-    sys.setswitchinterval(0.0002)  # the reading thread must not keep the measuring ones waiting
-    code = main()
-    with contextlib.suppress(OSError):
-        sys.stdout.flush()
-    os._exit(code)  # all is written, and taking the libraries apart would only keep the user waiting
-
-
 def main(argv: Sequence[str] | None = None) -> int:
-    args = make_parser().parse_args(argv)
     try:
-        code = args.handler(args)
+        given = make_parser().parse_args(argv)
+        code = call_with(given.command, vars(given))
         sys.stdout.flush()
-    except (InputError, MemoryError) as error:
-        cause = str(error) if isinstance(error, InputError) else "out of memory. Give fewer files at a time."
-        print(f"thinkcost: {visible(cause)}", file=sys.stderr)
-        return 2
+        return code
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:
+        return 141
+    except InputError as error:
+        message = str(error)
+    except MemoryError:
+        message = "out of memory. Give fewer files at a time."
     except OSError as error:
-        # Python would fail again when it flushes standard output on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            return 141
-        print(f"thinkcost: {visible(str(error.filename or 'output'))}: {error.strerror or error}.", file=sys.stderr)
-        return 2
-    return code
+        message = f"{error.filename or 'output'}: {error.strerror or error}."
+    print_notes(f"thinkcost: {message}")
+    return 2
+
+
+def launch() -> NoReturn:
+    """Run `main` as a program. These settings affect the whole process, so the library never makes them."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads use CPU, and our matrices are tiny
+    gc.set_threshold(500_000)  # imports and rows make many objects, but few cycles to collect
+    try:
+        sys.exit(main())
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # a closed pipe or a full disk: stop Python from failing on it again at exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        gc.freeze()  # makes the exit quick, as Python then skips these objects in its last collections

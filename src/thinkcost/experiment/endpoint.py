@@ -1,4 +1,4 @@
-"""Where requests go, which key goes with them, and how keys are kept out of all that is written."""
+"""The server's address, the API key that is sent to it, and removing keys from logs and messages."""
 
 import base64
 import re
@@ -8,8 +8,8 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from thinkcost.errors import InputError
 
-# A key goes unasked only to its own provider, and only over https.
-KEY_VARIABLES = {
+# Without --api-key-env, a key is sent only to its own provider, and only over https.
+_KEY_VARIABLES = {
     "api.openai.com": "OPENAI_API_KEY",
     "api.anthropic.com": "ANTHROPIC_API_KEY",
     "api.cerebras.ai": "CEREBRAS_API_KEY",
@@ -23,9 +23,9 @@ KEY_VARIABLES = {
     "openrouter.ai": "OPENROUTER_API_KEY",
     "router.huggingface.co": "HF_TOKEN",
 }
-HIDDEN = "[hidden]"
+_HIDDEN = "[hidden]"
 _SECRET_FIELD = re.compile(r"(api.?key|secret|password|authorization|(access|auth|api).?token|^key|^token)$", re.I)
-_KEY_LENGTH = 16  # shorter keys, such as vLLM's EMPTY, can be ordinary words in a reply
+_MIN_KEY_LENGTH = 16  # shorter keys, such as vLLM's EMPTY, can be ordinary words in a reply
 _LOOPBACK = re.compile(r"^(https?://)(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(?=/|$)")
 
 
@@ -33,21 +33,21 @@ class Endpoint:
     def __init__(
         self, base_url: str | None, api_key_env: str | None, environ: Mapping[str, str], extra: Any = None
     ) -> None:
-        usual = _split(environ.get("OPENAI_BASE_URL", ""))
-        url = _split(base_url) if base_url else usual
+        env_url = _parse_url(environ.get("OPENAI_BASE_URL", ""))
+        url = _parse_url(base_url) if base_url else env_url
         if url is None:
             raise InputError("--base-url must be the server's address, such as http://localhost:8000/v1")
         host = url.hostname or ""
-        own = KEY_VARIABLES.get(host) if url.scheme == "https" and url.port in (None, 443) else None
-        # Whether the OPENAI_ variables are meant for this server.
-        self.openai = own == "OPENAI_API_KEY" or (usual is not None and _origin(usual) == _origin(url))
-        candidates = [name for name in (own, "OPENAI_API_KEY" if self.openai else None) if name]
-        self.variable = api_key_env or next((name for name in candidates if environ.get(name)), own)
-        key = _key(environ, self.variable, required=bool(api_key_env))
+        provider_variable = _KEY_VARIABLES.get(host) if url.scheme == "https" and url.port in (None, 443) else None
+        is_env_server = env_url is not None and _origin(env_url) == _origin(url)
+        self.uses_openai_env = is_env_server or provider_variable == "OPENAI_API_KEY"  # may get the OPENAI_* variables
+        candidates = [name for name in (provider_variable, "OPENAI_API_KEY" if self.uses_openai_env else None) if name]
+        self._key_variable = api_key_env or next((name for name in candidates if environ.get(name)), provider_variable)
+        key = _read_key(environ, self._key_variable, required=bool(api_key_env))
         self.authorization = f"Bearer {key}" if key else None
         login = [unquote(part or "") for part in (url.username, url.password)]
         if any(login) and not api_key_env:
-            key, self.variable = base64.b64encode(":".join(login).encode()).decode(), None
+            key, self._key_variable = base64.b64encode(":".join(login).encode()).decode(), None
             self.authorization = f"Basic {key}"
 
         path = url.path.rstrip("/").removesuffix("/chat/completions")
@@ -56,40 +56,41 @@ class Endpoint:
         openai_hosts = ("api.openai.com", ".openai.azure.com", ".cognitiveservices.azure.com")
         self.cap_field = "max_completion_tokens" if host.endswith(openai_hosts) else "max_tokens"
 
-        in_query = [value for value in self.query.values() if len(value) >= _KEY_LENGTH]
-        in_path = [part for part in path.split("/") if len(part) >= _KEY_LENGTH]  # some proxies take it there
+        in_query = [value for value in self.query.values() if len(value) >= _MIN_KEY_LENGTH]
+        in_path = [part for part in path.split("/") if len(part) >= _MIN_KEY_LENGTH]  # a proxy's key
         secrets = [key, login[1] or login[0], *in_query, *in_path, *_secret_values([self.query, extra])]
         self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
-        self.shown = self.url.removesuffix(path) + self.redact(path)
+        self.public_url = self.url.removesuffix(path) + self.redact(path)  # safe for logs and messages
 
     def redact(self, message: str) -> str:
-        """A server's or library's message without keys, whole or half masked as OpenAI echoes them."""
+        """Remove keys from an error message, including partly masked ones such as OpenAI's `sk-ab***cd`."""
         for secret in self._secrets:
-            long = len(secret) >= _KEY_LENGTH
-            message = re.sub(re.escape(secret) if long else rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, message)
-        return " ".join(HIDDEN if "***" in word else word for word in message.split())
+            long = len(secret) >= _MIN_KEY_LENGTH
+            message = re.sub(re.escape(secret) if long else rf"(?<!\w){re.escape(secret)}(?!\w)", _HIDDEN, message)
+        return " ".join(_HIDDEN if "***" in word else word for word in message.split())
 
     def redact_reply(self, text: str | None) -> str | None:
-        for key in self._secrets:
-            text = text.replace(key, HIDDEN) if text and len(key) >= _KEY_LENGTH else text
+        for secret in self._secrets:
+            if text and len(secret) >= _MIN_KEY_LENGTH:
+                text = text.replace(secret, _HIDDEN)
         return text
 
     def key_advice(self) -> str:
         if self.authorization:
-            return f"Check the key in {self.variable or 'the URL'}."
-        usual = f"Set {self.variable}, or name" if self.variable else "Name"
-        return f"No key was sent. {usual} the variable that holds one with --api-key-env."
+            return f"Check the key in {self._key_variable or 'the URL'}."
+        start = f"Set {self._key_variable}, or name" if self._key_variable else "Name"
+        return f"No key was sent. {start} the variable that holds one with --api-key-env."
 
 
 def without_secrets(value: Any) -> Any:
-    """Request fields as the log may hold them."""
+    """A copy of request fields that is safe to log."""
     if isinstance(value, dict):
-        return {k: HIDDEN if _is_secret(k, v) else without_secrets(v) for k, v in value.items()}
+        return {k: _HIDDEN if _is_secret(k, v) else without_secrets(v) for k, v in value.items()}
     return [without_secrets(inner) for inner in value] if isinstance(value, list | tuple) else value
 
 
 def same_server(first: str, second: str) -> bool:
-    """A server on this machine may come back on another port."""
+    """Compare two URLs, ignoring the port of a local server: it can change after a restart."""
     return _LOOPBACK.sub(r"\1", first) == _LOOPBACK.sub(r"\1", second)
 
 
@@ -103,7 +104,7 @@ def _secret_values(value: Any) -> list[str]:
     return [s for inner in value for s in _secret_values(inner)] if isinstance(value, list | tuple) else []
 
 
-def _split(address: str) -> SplitResult | None:
+def _parse_url(address: str) -> SplitResult | None:
     try:
         url = urlsplit(address.strip())
         return url if url.scheme in ("http", "https") and url.hostname and url.port != 0 else None
@@ -115,10 +116,10 @@ def _origin(url: SplitResult) -> tuple[str, str | None, int]:
     return url.scheme, url.hostname, url.port or (443 if url.scheme == "https" else 80)
 
 
-def _key(environ: Mapping[str, str], variable: str | None, required: bool) -> str:
+def _read_key(environ: Mapping[str, str], variable: str | None, required: bool) -> str:
     key = environ.get(variable or "", "").strip()
     if required and not key:
-        # What was typed is not repeated, as it may be the key itself.
+        # The user may have typed the key itself, so the message does not repeat it.
         raise InputError("--api-key-env names a variable that is empty or not set. Give its name, with no $.")
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"the key in {variable} holds a line break or a character that is not ASCII")

@@ -1,5 +1,7 @@
 """Seeded state-tracking puzzles with a known workload, after the design of CogniLoad (Kaiser et al.).
 
+A needle is a statement that applies to the person whom the question is about.
+
 A person, a statement's conditions and its changes are each a set of (attribute, value) pairs, held as the
 bits of an int. So a person meets the conditions if `person & conditions == conditions`.
 """
@@ -8,8 +10,9 @@ import functools
 import itertools
 from collections.abc import Sequence
 from random import Random
-from typing import Any
+from typing import Annotated, Any
 
+from thinkcost.command_option import Option
 from thinkcost.errors import InputError
 
 NAMES = ["Ada", "Bruno", "Chen", "Dalia", "Emil", "Farah", "Goran", "Hana", "Ivo", "Jun", "Kofi", "Lena"]
@@ -25,8 +28,6 @@ VALUES = {
     "tree": "oak pine birch maple willow elm cedar beech poplar spruce palm",
     "metal": "iron copper tin zinc nickel brass steel bronze cobalt titanium platinum",
 }
-# One attribute is left out: there, a decoy's condition rules out a value, so a guess is right half the time.
-STATEMENTS, ATTRIBUTES, NEEDLES = (20, 50, 100, 250), (2, 3, 5, 10), (0.1, 0.5, 0.9)
 RULES = (
     "Apply the statements below in order. Each applies to everyone who meets all of its conditions at that "
     "moment. It replaces the values that it names, and leaves all others as they are."
@@ -34,17 +35,15 @@ RULES = (
 
 
 def puzzles(
-    count: int,
-    seed: int = 0,
+    count: Annotated[int, Option("N", "how many puzzles to make")],
+    seed: Annotated[int, Option("S", "the same seed gives the same puzzles")] = 0,
     *,
-    statements: Sequence[int] = STATEMENTS,
-    attributes: Sequence[int] = ATTRIBUTES,
-    needles: Sequence[float] = NEEDLES,
+    statements: Annotated[Sequence[int], Option("N", "statements in a puzzle")] = (20, 50, 100, 250),
+    # 1 is not a default: with one attribute, a blind guess is right half the time.
+    attributes: Annotated[Sequence[int], Option("D", "attributes of a person, 1 to 10")] = (2, 3, 5, 10),
+    needles: Annotated[Sequence[float], Option("P", "the share of statements that matter")] = (0.1, 0.5, 0.9),
 ) -> list[dict[str, Any]]:
-    """Tasks with `item`, `prompt`, `gold` and `workload`, spread evenly over a grid of the three settings.
-
-    `needles` is the share of the statements that apply to the person asked about.
-    """
+    """Make tasks with `item`, `prompt`, `gold` and `workload`, spread evenly over all combinations of the settings."""
     if count < 1:
         raise InputError(f"--count must be 1 or more, not {count}")
     if not statements or min(statements) < 1:
@@ -62,7 +61,7 @@ def puzzles(
 
 
 class _World:
-    """The attributes and values of puzzles of one width."""
+    """The attributes and values that puzzles with `width` attributes use."""
 
     def __init__(self, width: int) -> None:
         size = max(width + 1, 3)
@@ -77,16 +76,16 @@ class _World:
             for value, bit in zip(values, bits, strict=True)
         }
 
-    # These two scale random() themselves: Random.choice would double the time of a puzzle.
-    def someone(self, rng: Random) -> int:
+    # These two avoid Random.choice, which would double the time to make a puzzle.
+    def random_person(self, rng: Random) -> int:
         size, random = len(self.bits[0]), rng.random
         return sum([bits[int(random() * size)] for bits in self.bits])
 
-    def some_attributes(self, rng: Random) -> int:
+    def random_attributes(self, rng: Random) -> int:
         of_one_size = self.subsets[int(rng.random() * len(self.subsets))]
         return of_one_size[int(rng.random() * len(of_one_size))]
 
-    def say(self, pairs: int) -> str:
+    def describe(self, pairs: int) -> str:
         return " and ".join([self.phrases[bit] for mask in self.masks if (bit := pairs & mask)])
 
 
@@ -97,16 +96,16 @@ def _puzzle(item: str, length: int, width: int, share: float) -> dict[str, Any]:
     rng, world = Random(item), _world(width)
     people: list[int] = []  # the first is the one asked about
     while len(people) < max(width, 2):
-        if (person := world.someone(rng)) not in people:
+        if (person := world.random_person(rng)) not in people:
             people.append(person)
     names = rng.sample(NAMES, len(people))
-    start = sorted(f"{name} has {world.say(person)}." for name, person in zip(names, people, strict=True))
+    start = sorted(f"{name} has {world.describe(person)}." for name, person in zip(names, people, strict=True))
     asked = rng.randrange(width)
 
     lines, workload = [], 0
-    for number, (needle, decided) in enumerate(_plan(rng, length, share, world.bits[asked]), 1):
-        conditions, changes, people = _statement(rng, world, people, needle, world.masks[asked], decided)
-        lines.append(f"{number}. Everyone who has {world.say(conditions)} now has {world.say(changes)}.")
+    for number, (needle, planned) in enumerate(_plan(rng, length, share, world.bits[asked]), 1):
+        conditions, changes, people = _statement(rng, world, people, needle, world.masks[asked], planned)
+        lines.append(f"{number}. Everyone who has {world.describe(conditions)} now has {world.describe(changes)}.")
         workload += conditions.bit_count() + needle * changes.bit_count()
 
     values = world.values[asked]
@@ -126,10 +125,10 @@ def _puzzle(item: str, length: int, width: int, share: float) -> dict[str, Any]:
 
 
 def _plan(rng: Random, length: int, share: float, values: list[int]) -> list[tuple[bool, int]]:
-    """For each statement: is it a needle, and which value of the asked attribute must it give (0 for none)?
+    """For each statement: whether it is a needle, and the value that it must give the asked attribute (0 for any).
 
-    Left to chance, the last value given would mostly be the answer. So the closing statements give each value
-    once, and the last needle is equally likely to be any of them.
+    With random statements, the last value mentioned would usually be the answer. So the closing statements give
+    each value once, and each of them is equally likely to be the last needle. Those after it are decoys.
     """
     needles = max(1, round(length * share))
     closing = rng.sample(values, min(len(values), length))
@@ -141,9 +140,9 @@ def _plan(rng: Random, length: int, share: float, values: list[int]) -> list[tup
 
 
 def _statement(
-    rng: Random, world: _World, people: list[int], needle: bool, asked: int, decided: int
+    rng: Random, world: _World, people: list[int], needle: bool, asked: int, planned: int
 ) -> tuple[int, int, list[int]]:
-    """Conditions, changes and the people afterwards, of whom nobody else equals the first."""
+    """Return a statement's conditions and changes, and the people after it. The first person stays unique."""
     tries = 0
     while True:
         tries += 1
@@ -151,17 +150,17 @@ def _statement(
             subject = people[0]
         else:  # someone else, or a stranger, so that some statements apply to nobody
             other = int(rng.random() * len(people))
-            subject = people[other] if other else world.someone(rng)
-        conditions = subject & world.some_attributes(rng)
-        # With one or two attributes, the plan can leave no way to keep the people apart. Then it yields.
-        if decided and tries < 20:
-            conditions &= ~asked  # a test of it would rule a value out
+            subject = people[other] if other else world.random_person(rng)
+        conditions = subject & world.random_attributes(rng)
+        # With one or two attributes, the plan can make uniqueness impossible. So drop it after many tries.
+        if planned and tries < 20:
+            conditions &= ~asked  # a condition on the asked attribute would rule out one answer
         if not conditions or (not needle and people[0] & conditions == conditions):
             continue
-        changed = world.some_attributes(rng)
-        changes = world.someone(rng) & changed
-        if decided and tries < 60:
-            changed, changes = changed | asked, changes & ~asked | decided
+        changed = world.random_attributes(rng)
+        changes = world.random_person(rng) & changed
+        if planned and tries < 60:
+            changed, changes = changed | asked, changes & ~asked | planned
         kept = ~changed
         after = [one & kept | changes if one & conditions == conditions else one for one in people]
         if after.count(after[0]) == 1:

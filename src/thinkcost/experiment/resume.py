@@ -1,69 +1,81 @@
-"""What a run has done already, and whether the command that goes on with it is the same."""
+"""Resuming a run: which requests are still to send, and whether the settings match those in the log."""
 
 import contextlib
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from thinkcost.errors import InputError
 from thinkcost.experiment.endpoint import same_server
-from thinkcost.experiment.runlog import Key, RunLog
+from thinkcost.experiment.run_log import RunLog
 from thinkcost.experiment.tasks import Task
 
 
-@dataclass
-class Earlier:
-    finished: set[Key] = field(default_factory=set)
-    failed: set[Key] = field(default_factory=set)
-    tokens: int = 0
+class Job(NamedTuple):
+    """One sample of one task."""
+
+    task: Task
+    sample: int
+    failed_before: bool
 
 
-def default_name(log: RunLog, stem: str, settings: dict[str, Any], retry: bool) -> str:
-    """The file's name, unless the file was renamed and holds this very run."""
-    runs = {entry.run: entry for entry, _ in log.entries()}
-    alike = (
-        name
-        for name, entry in runs.items()
-        if not _differences(entry.settings, settings) and (entry.retry_of is not None) == retry
-    )
-    return stem if stem in runs else next(alike, stem)
+class Plan(NamedTuple):
+    name: str
+    settings: dict[str, Any]  # as the log records them, without secrets
+    jobs: list[Job]  # still to send, in order
+    finished: int  # the responses that are already in the log
+    tokens: int  # the tokens that the run has already spent
 
 
-def earlier_work(log: RunLog, name: str, settings: dict[str, Any], tasks: list[Task]) -> Earlier:
+def default_name(log: RunLog, file_stem: str, settings: dict[str, Any], only_cut: bool) -> str:
+    """Name the run after its file. If the file was renamed, keep the name of its run with the same settings."""
+    runs = {row.run: row for row, _ in log.rows()}
+    if file_stem not in runs:
+        for name, row in runs.items():
+            if not _differences(row.settings, settings) and (row.retry_of is not None) == only_cut:
+                return name
+    return file_stem
+
+
+def plan_run(log: RunLog, name: str, settings: dict[str, Any], tasks: list[Task], samples: int) -> Plan:
+    """Find what is left to send. Refuse to add to a run that had other settings or tasks."""
     by_item = {task.item: task for task in tasks}
-    earlier = Earlier()
-    for entry, _ in log.entries():
-        if entry.run != name:
+    finished, failed, tokens = set(), set(), 0
+    for row, _ in log.rows():
+        if row.run != name:
             continue
-        if entry.failed:  # it holds no response, so the settings that failed may be put right
-            earlier.failed.add((entry.item, entry.sample))
+        if row.finish_reason == "error":  # its settings are not compared, so that the user can correct them
+            failed.add((row.item, row.sample))
             continue
-        differences = _differences(entry.settings, settings)
-        if entry.retry_of != tasks[0].retry_of:
-            differences.append(f"the run whose cut items it retries was {entry.retry_of}, now {tasks[0].retry_of}")
-        task = by_item.get(entry.item)
-        if task and (task.prompt, task.gold) != (entry.prompt, entry.gold):
-            differences.append(f"item {entry.item!r} had another prompt or gold answer")
+        differences = _differences(row.settings, settings)
+        if row.retry_of != tasks[0].retry_of:
+            differences.append(f"the source of --only-cut was {_shown(row.retry_of)}, now {_shown(tasks[0].retry_of)}")
+        task = by_item.get(row.item)
+        if task and (task.prompt, task.gold) != (row.prompt, row.gold):
+            differences.append(f"item {row.item!r} had another prompt or gold answer")
         if differences:
             raise InputError(
-                f"{log.path}: the run {name!r} is there with other settings: {'; '.join(differences)}. "
-                "Repeat those to go on with it, or start another run with --name or -o."
+                f"{log.path}: already has a run {name!r} with other settings: {'; '.join(differences)}. "
+                "Use the same settings to resume it, or start a new run with --name or -o."
             )
-        earlier.finished.add((entry.item, entry.sample))
-        earlier.tokens += entry.tokens or 0
-    return earlier
+        finished.add((row.item, row.sample))
+        tokens += row.tokens or 0
+    # Every item gets its first sample before any gets a second, so a run that stops early is still balanced.
+    wanted = [Job(task, sample, (task.item, sample) in failed) for sample in range(samples) for task in tasks]
+    jobs = [job for job in wanted if (job.task.item, job.sample) not in finished]
+    jobs.sort(key=lambda job: job.failed_before)
+    return Plan(name, settings, jobs, len(wanted) - len(jobs), tokens)
 
 
-def departures(source: Any, run: str | None, name: str, settings: dict[str, Any]) -> str | None:
-    """Where tasks come from a run log, how the settings differ, since a system prompt is easily forgotten."""
+def changes_from_source(source: Any, from_run: str | None, name: str, settings: dict[str, Any]) -> str | None:
+    """If the tasks come from a run log, say which settings changed. It is easy to forget a system prompt."""
     if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).is_file():
         return None
-    with contextlib.suppress(InputError):  # some other table
-        for entry, _ in RunLog(path).entries():
-            if entry.run == run or (run is None and entry.run != name):
-                differences = "; ".join(_differences(entry.settings, settings)) or "nothing"
-                return f"Changed from the run {entry.run!r}: {differences}."
+    with contextlib.suppress(InputError):  # the source is not a run log
+        for row, _ in RunLog(path).rows():
+            if row.run == from_run or (from_run is None and row.run != name):
+                differences = "; ".join(_differences(row.settings, settings)) or "nothing"
+                return f"Changed from the run {row.run!r}: {differences}."
     return None
 
 

@@ -1,34 +1,28 @@
-"""Send tasks to an OpenAI-compatible server, and keep a log that the other commands read."""
+"""`thinkcost.run`: send tasks to an OpenAI-compatible server, and write a log that the other commands read."""
 
-import asyncio
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from thinkcost.command_option import Option
 from thinkcost.errors import InputError
-from thinkcost.experiment.client import Client
 from thinkcost.experiment.endpoint import Endpoint, without_secrets
-from thinkcost.experiment.foreground import run_apart, show_progress
-from thinkcost.experiment.resume import default_name, departures, earlier_work
-from thinkcost.experiment.runlog import open_log
-from thinkcost.experiment.sender import Job, Sender
-from thinkcost.experiment.settings import CONCURRENCY, RETRIES, TIMEOUT, Settings
-from thinkcost.experiment.tasks import read_tasks
-from thinkcost.output import tell
+from thinkcost.experiment.run_settings import Settings
+from thinkcost.output import print_notes
 from thinkcost.wording import count, visible
 
-_REPLY_FIELDS = ("trace", "answer", "tokens", "reasoning_tokens", "input_tokens")
+_SETTINGS, _SEND, _CONNECTION = "settings, recorded with each response", "what to send", "connection"
 
 
 @dataclass(frozen=True)
 class RunResult:
-    """Where a run stands. It can be passed as the path of its log."""
+    """How much of a run is done. It can be used as the path of its log."""
 
     path: Path
     name: str
-    finished: int  # responses in the log, those of earlier calls included
+    finished: int  # responses in the log, including those from before a resume
     failed: int
     unsent: int
     tokens: int
@@ -42,104 +36,81 @@ class RunResult:
 
 
 def run(
-    tasks: Any,
+    tasks: Annotated[
+        Any, Option("TASKS", "a table or log with prompts; it may have item, gold and workload", positional=True)
+    ],
     *,
-    model: str,
-    output: str | os.PathLike[str],
-    base_url: str | None = None,
-    name: str | None = None,
-    max_tokens: int | None = None,
-    system: str | None = None,
-    temperature: float | None = None,
-    reasoning_effort: str | None = None,
-    extra: Mapping[str, Any] | None = None,
-    guard: bool = False,
-    samples: int = 1,
-    only_cut: bool = False,
-    from_run: str | None = None,
-    map: Mapping[str, str] | None = None,
-    token_limit: int | None = None,
-    api_key_env: str | None = None,
-    concurrency: int = CONCURRENCY,
-    retries: int = RETRIES,
-    timeout: float = TIMEOUT,
+    model: Annotated[str, Option("NAME", "the model, as the server names it")],
+    output: Annotated[str | os.PathLike[str], Option("LOG.jsonl", "the log to write or resume")],
+    base_url: Annotated[str | None, Option("URL", "such as http://host:8000/v1 (default: $OPENAI_BASE_URL)")] = None,
+    name: Annotated[str | None, Option("NAME", "the run's name (default: from the log's file name)")] = None,
+    max_tokens: Annotated[int | None, Option("N", "the cap on each response, reasoning included", _SETTINGS)] = None,
+    system: Annotated[str | None, Option("TEXT", "a system prompt", _SETTINGS)] = None,
+    temperature: Annotated[float | None, Option("T", "default: the server's", _SETTINGS)] = None,
+    reasoning_effort: Annotated[str | None, Option("LEVEL", "such as low, medium or high", _SETTINGS)] = None,
+    extra: Annotated[Mapping[str, Any] | None, Option("KEY=JSON", "a request field; repeatable", _SETTINGS)] = None,
+    guard: Annotated[bool, Option(None, "end a response as soon as it loops", _SETTINGS)] = False,
+    samples: Annotated[int, Option("N", "responses for each item", _SEND)] = 1,
+    only_cut: Annotated[bool, Option(None, "TASKS is an earlier log: send only the items cut in it", _SEND)] = False,
+    from_run: Annotated[str | None, Option("RUN", "take the tasks from this run, if TASKS has several", _SEND)] = None,
+    map: Annotated[Mapping[str, str] | None, Option("FIELD=COLUMN", "name a column of TASKS", _SEND)] = None,
+    token_limit: Annotated[int | None, Option("N", "tokens for the whole run; needs --max-tokens", _SEND)] = None,
+    api_key_env: Annotated[
+        str | None, Option("VARIABLE", "holds the key (default: the provider's usual variable)", _CONNECTION)
+    ] = None,
+    concurrency: Annotated[int, Option("N", "requests at the same time", _CONNECTION)] = 8,
+    retries: Annotated[int, Option("N", "retries of each failed request", _CONNECTION)] = 4,
+    # Long, because a model that hides its reasoning sends nothing while it reasons, and a retry costs money.
+    timeout: Annotated[float, Option("SECONDS", "how long the server may send nothing", _CONNECTION)] = 1200,
     quiet: bool = False,
 ) -> RunResult:
-    """Send each task that `output` has no response to yet. The arguments are those of `thinkcost run`."""
+    """Send each task that has no response in `output` yet. `quiet` hides the progress line and the notes."""
+    # Imported here, because every command reads the signature above and these are slow to import.
+    from thinkcost.experiment import resume
+    from thinkcost.experiment.chat_client import ChatClient
+    from thinkcost.experiment.event_loop import run_event_loop
+    from thinkcost.experiment.request_sender import Sender
+    from thinkcost.experiment.run_log import open_log
+    from thinkcost.experiment.tasks import read_tasks
+
     _check_numbers(max_tokens, samples, token_limit, concurrency, retries, timeout)
-    say = (lambda text: None) if quiet else tell
+    note = (lambda text: None) if quiet else print_notes
     settings = Settings(model, max_tokens, system, temperature, reasoning_effort, dict(extra or {}), guard)
     endpoint = Endpoint(base_url, api_key_env, os.environ, settings.extra)
-    recorded = without_secrets(asdict(settings)) | {"base_url": endpoint.shown}
-    client = Client(endpoint, settings, timeout)
+    recorded = without_secrets(asdict(settings)) | {"base_url": endpoint.public_url}
+    client = ChatClient(endpoint, settings, timeout)
     path = Path(output).expanduser()
 
     with open_log(path) as log:
-        name = (name or "").strip() or default_name(log, path.stem, recorded, only_cut)
-        items = read_tasks(tasks, map or {}, only_cut, from_run, name, say)
-        if not items:
-            say("No response was cut, so there is nothing to send.")
+        name = (name or "").strip() or resume.default_name(log, path.stem, recorded, only_cut)
+        task_list = read_tasks(tasks, map or {}, only_cut, from_run, name, note)
+        if not task_list:
+            note("No response was cut, so there is nothing to send.")
             return RunResult(path, name, 0, 0, 0, 0)
-        earlier = earlier_work(log, name, recorded, items)
-        # Whole rounds of samples first, so that a run that stops early is even. Earlier failures come last.
-        wanted = [Job(t, s, (t.item, s) in earlier.failed) for s in range(samples) for t in items]
-        jobs = [job for job in wanted if (job.task.item, job.sample) not in earlier.finished]
-        jobs.sort(key=lambda job: job.failed_before)
-        before = len(wanted) - len(jobs)
-        log.begin(name, {(job.task.item, job.sample) for job in jobs})
-        if changed := departures(tasks, from_run, name, recorded):
-            say(changed)
-        done = f", {before:,} done before" if before else ""
-        say(f"Run {name!r}: {count(len(jobs), 'request')} to send{done}.")
-        beyond_cap = []
-
-        def write(job: Job, fields: dict[str, Any]) -> None:
-            row: dict[str, Any] = {"run": name, "model": model, "item": job.task.item, "sample": job.sample}
-            row |= job.task._asdict() | dict.fromkeys(_REPLY_FIELDS) | fields
-            if not only_cut:
-                del row["retry_of"], row["retry_cap"]
-            if row.get("cost") is None:
-                row.pop("cost", None)
-            if max_tokens and (row["tokens"] or 0) > max_tokens:
-                beyond_cap.append(row["tokens"])
-            log.add(row | {"max_tokens": max_tokens, "settings": recorded})
-
-        sender = Sender(client, endpoint, settings, write, retries, token_limit, earlier.tokens)
-
-        def standing() -> RunResult:
-            sent, failed = sender.written.total(), sender.written["error"]
-            return RunResult(path, str(name), before + sent - failed, failed, len(jobs) - sent, sender.tokens)
-
-        def status() -> str:
-            return _status(standing(), sender)
-
-        async def send() -> None:
-            progress = None if quiet else asyncio.create_task(show_progress(status))
-            try:
-                await sender.send_all(jobs, concurrency)
-            finally:
-                if progress:
-                    progress.cancel()
-                await client.close()
-
+        plan = resume.plan_run(log, name, recorded, task_list, samples)
+        log.prepare(name, {(job.task.item, job.sample) for job in plan.jobs})
+        if changes := resume.changes_from_source(tasks, from_run, name, recorded):
+            note(changes)
+        already_done = f", {plan.finished:,} already done" if plan.finished else ""
+        note(f"Run {name!r}: {count(len(plan.jobs), 'request')} to send{already_done}.")
+        sender = Sender(client, log, plan, concurrency, retries, token_limit)
         try:
-            run_apart(send)
+            run_event_loop(sender.send_all, None if quiet else sender.status)
         except KeyboardInterrupt:
-            say(f"Stopped at {status()}. The same command goes on from here.")
+            note(f"Stopped at {sender.status()}. Repeat the command to resume.")
             raise
 
-    result = standing()
-    if sender.fault:
-        kept = f" {path} keeps {count(result.finished, 'response')}, and the same command goes on."
-        raise InputError(visible(sender.fault) + (kept if result.finished else ""))
-    say(f"{path}: {status()}.")
-    if beyond_cap:
-        say(f"The server overran the cap in {count(len(beyond_cap), 'response')}, up to {max(beyond_cap):,}.")
-    if result.failed:
-        say(f"The same command tries the failed requests again. The last error: {sender.last_error}")
-    if result.unsent:
-        say(f"Stopped for the token limit, with {result.unsent:,} not sent. Raise --token-limit to go on.")
-    return result
+    if sender.fatal_error:
+        kept = f" {path} keeps {count(sender.finished, 'response')}. Repeat the command to resume."
+        raise InputError(visible(sender.fatal_error) + (kept if sender.finished else ""))
+    note(f"{path}: {sender.status()}.")
+    if overruns := sender.overruns:
+        note(f"The server exceeded the cap in {count(len(overruns), 'response')}, with up to {max(overruns):,} tokens.")
+    if sender.failed:
+        note(f"Repeat the command to retry the failed requests. The last error: {sender.last_error}")
+    if sender.unsent:
+        note(f"Stopped at the token limit, with {sender.unsent:,} not sent. Raise --token-limit to resume.")
+    return RunResult(path, name, sender.finished, sender.failed, sender.unsent, sender.tokens)
 
 
 def _check_numbers(
@@ -152,15 +123,6 @@ def _check_numbers(
     if retries < 0:
         raise InputError(f"--retries must be 0 or more, not {retries}")
     if token_limit and not max_tokens:
-        raise InputError("--token-limit needs --max-tokens, or a single response could go past it")
+        raise InputError("--token-limit needs --max-tokens, or a single response could exceed it")
     if token_limit and max_tokens and token_limit < max_tokens:
         raise InputError("--token-limit is for the whole run, so it must be at least --max-tokens")
-
-
-def _status(result: RunResult, sender: Sender) -> str:
-    total = result.finished + result.failed + result.unsent
-    streaming = sender.streaming()
-    tokens = f"{'about ' if streaming else ''}{result.tokens + streaming:,} tokens"
-    counts = {"failed": result.failed, "ended by the guard": sender.written["loop_guard"]}
-    others = [f"{number:,} {what}" for what, number in counts.items() if number]
-    return ", ".join([f"{result.finished:,} of {count(total, 'response')}", tokens, *others])

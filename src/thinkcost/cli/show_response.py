@@ -1,21 +1,24 @@
-"""`show`: finding one response, and laying it out."""
+"""`thinkcost show`: finding one response and printing it."""
 
+import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from thinkcost.analyse.response_views import response_view, shortened
 from thinkcost.analyse.run_figures import check_run
-from thinkcost.engine.loading import Reading, load_source
+from thinkcost.engine.loading import load_source
 from thinkcost.errors import InputError
 from thinkcost.render.response_text import response_text
 from thinkcost.schema import TABLE
 
-_CHARACTERS = 20_000
+_MAX_CHARACTERS = 20_000
 
 
-def one_response(paths: list[Path], reading: Reading, run: str | None, item: str | None, colour: bool) -> str:
-    """The costliest of those that match."""
+def show_response(paths: Sequence[Path], reading: Any, run: str | None, item: str | None) -> None:
+    """If several responses match, print the one with the most tokens."""
     wanted = pl.lit(True) if item is None else (pl.col("item") == item) | (pl.format("row {}", "row") == item)
     measured = load_source(paths, reading, wanted=wanted)
     if run is not None:
@@ -26,6 +29,5 @@ def one_response(paths: list[Path], reading: Reading, run: str | None, item: str
     if rows.is_empty():
         raise InputError(f"--item: there is no item {item!r}. `thinkcost responses` lists them.")
     row = rows.sort("tokens", descending=True, nulls_last=True, maintain_order=True).row(0, named=True)
-    return response_text(
-        shortened(response_view(row, measured.texts.get(row["position"])), _CHARACTERS), rows.height, colour
-    )
+    view = shortened(response_view(row, measured.texts.get(row["position"])), _MAX_CHARACTERS)
+    sys.stdout.buffer.write(response_text(view, rows.height, sys.stdout.isatty()).encode())

@@ -1,4 +1,4 @@
-"""What a run asks of the model, and the request that says so."""
+"""The model settings of a run, and the request body that they make."""
 
 import json
 from dataclasses import dataclass, field
@@ -6,12 +6,8 @@ from typing import Any
 
 from thinkcost.errors import InputError
 
-CONCURRENCY = 8
-RETRIES = 4
-TIMEOUT = 1200  # seconds. A model that hides its reasoning is silent throughout, and a retry is paid again.
-
-# Request fields that the log depends on, and what sets each.
-RESERVED = {
+# Request fields that --extra may not set, because the log depends on them, and the option to use instead.
+_RESERVED = {
     "model": "--model",
     "messages": "--system",
     "max_tokens": "--max-tokens",
@@ -24,7 +20,7 @@ RESERVED = {
 
 @dataclass(frozen=True)
 class Settings:
-    """All that shapes a response. One run has one of these."""
+    """Everything that affects a response, apart from the prompt. It is the same for a whole run."""
 
     model: str
     max_tokens: int | None = None
@@ -35,8 +31,8 @@ class Settings:
     guard: bool = False
 
     def __post_init__(self) -> None:
-        for key in self.extra.keys() & RESERVED.keys():
-            raise InputError(f"--extra cannot set {key}: use {RESERVED[key]}")
+        for key in self.extra.keys() & _RESERVED.keys():
+            raise InputError(f"--extra cannot set {key}: use {_RESERVED[key]}")
         if self.guard and self.extra.get("stream") is False:
             raise InputError("--guard needs a stream: leave out --extra stream=false")
         try:

@@ -1,4 +1,4 @@
-"""One reply, assembled from its stream and turned into the fields of a log row."""
+"""Collecting the chunks of one streamed reply, and turning them into the fields of a log row."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from thinkcost.measure.traces import LoopGuard
 from thinkcost.read.providers import parse_body
 from thinkcost.read.response import Response, dig
 
-_TEXTS = ("reasoning_content", "reasoning", "content", "refusal")
+_TEXT_FIELDS = ("reasoning_content", "reasoning", "content", "refusal")
 
 
 class Reply:
@@ -17,19 +17,19 @@ class Reply:
         self.finish_reason: str | None = None
         self.looping = False
         self.characters = 0
-        self._texts: dict[str, list[str]] = {name: [] for name in _TEXTS}
+        self._texts: dict[str, list[str]] = {name: [] for name in _TEXT_FIELDS}
         # Each text has its own guard, since some servers send the same reasoning under both names.
-        self._guards = {name: LoopGuard() for name in _TEXTS} if guard else None
+        self._guards = {name: LoopGuard() for name in _TEXT_FIELDS} if guard else None
         self._details: dict[str, list[str]] = {}  # OpenRouter's reasoning, by its type
         self._native_finish_reason = None
         self._usage: dict[str, Any] | None = None
         self._model: str | None = None
 
     def add(self, chunk: dict[str, Any]) -> None:
-        """Take a chunk of the stream, or a whole completion."""
+        """Add one chunk of the stream, or a whole completion."""
         for choice in (chunk.get("choices") or ())[:1]:
             delta = choice.get("delta") or choice.get("message") or {}
-            for name in _TEXTS:
+            for name in _TEXT_FIELDS:
                 if text := delta.get(name):
                     self._add_text(name, text)
             for part in delta.get("reasoning_details") or ():
@@ -38,30 +38,29 @@ class Reply:
                 self.finish_reason = choice["finish_reason"]
                 self._native_finish_reason = choice.get("native_finish_reason")
             elif self.finish_reason is None:
-                self._usage = None  # a running count, and now out of date
+                self._usage = None  # it was a running count, and this chunk has added to it
         self._usage = chunk.get("usage") or dig(chunk, "x_groq", "usage") or self._usage
         self._model = chunk.get("model") or self._model
 
     def _add_text(self, name: str, text: str | list[dict[str, Any]]) -> None:
-        if not isinstance(text, str):  # Mistral's parts
+        if not isinstance(text, str):  # Mistral sends a list of typed parts
             for part in text:
-                self._add_text(
-                    "reasoning" if part.get("thinking") else name, part.get("thinking") or part.get("text") or ""
-                )
+                thinking = part.get("thinking")
+                self._add_text("reasoning" if thinking else name, thinking or part.get("text") or "")
             return
         self._texts[name].append(text)
         self.characters += len(text)
         if self._guards and self._guards[name].feed(text):
             self.looping = True
 
-    def fields(self, cap: int | None) -> dict[str, Any]:
+    def log_fields(self, cap: int | None) -> dict[str, Any]:
         response = self._response()
         finish_reason = response.finish_reason if self.finish_reason else "loop_guard"
-        tokens, written = response.tokens, (response.trace or "") + (response.answer or "")
-        estimated = tokens is None or (tokens == 0 and bool(written))
-        if estimated:  # a summary says nothing of how long the reasoning was
-            tokens = None if response.reasoning_hidden else _estimate(written, cap, finish_reason == "length")
-        return {
+        tokens, text = response.tokens, (response.trace or "") + (response.answer or "")
+        estimated = tokens is None or (tokens == 0 and bool(text))
+        if estimated:  # hidden or summarised reasoning cannot be estimated from the text
+            tokens = None if response.reasoning_hidden else _estimate_within_cap(text, cap, finish_reason == "length")
+        fields = {
             "trace": response.trace,
             "answer": response.answer or "",
             "tokens": tokens,
@@ -70,8 +69,8 @@ class Reply:
             "tokens_estimated": estimated or response.tokens_estimated,
             "reasoning_hidden": response.reasoning_hidden,
             "finish_reason": finish_reason,
-            "cost": response.cost,
         }
+        return fields if response.cost is None else fields | {"cost": response.cost}
 
     def _response(self) -> Response:
         message: dict[str, Any] = {name: _joined(parts) for name, parts in self._texts.items() if parts}
@@ -88,11 +87,11 @@ class Reply:
         return responses[0]
 
 
-def _estimate(text: str, cap: int | None, cut: bool) -> int:
+def _estimate_within_cap(text: str, cap: int | None, cut: bool) -> int:
     tokens = estimate_tokens(pl.Series([text])).item()
     if cap is None:
         return tokens
-    # A reply that was cut far below its cap met the context window instead.
+    # A reply that was cut far below its cap reached the end of the context window instead.
     return cap if cut and (not text or 2 * tokens >= cap) else min(tokens, cap - 1)
 
 

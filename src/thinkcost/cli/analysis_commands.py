@@ -1,0 +1,188 @@
+"""The commands that read logs. Each imports the library only when it runs, so that --help is quick."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import thinkcost
+from thinkcost.command_option import Option
+from thinkcost.output import check_target, output_path, write_output
+from thinkcost.render.output_formats import RESULT_FORMATS, TABLE_FORMATS, format_for
+
+Paths = Annotated[Sequence[Path], Option("PATH", "a log, a folder of logs, or - for standard input", positional=True)]
+
+
+@dataclass
+class ReadingOptions:
+    map: Annotated[
+        Mapping[str, str] | None, Option("FIELD=COLUMN", "the column or dotted path of a field; repeatable", "reading")
+    ] = None
+    by: Annotated[str | None, Option("COLUMN", "split each run into groups, such as by subject", "reading")] = None
+    workload: Annotated[
+        str | None, Option("COLUMN|peers", "each item's size: a column, or its length in the other runs", "reading")
+    ] = None
+    regrade: Annotated[bool, Option(None, "grade again even if the log has grades", "reading")] = False
+    tokenizer: Annotated[
+        str | None, Option("NAME", "a Hugging Face tokenizer, for a log with no token counts", "reading")
+    ] = None
+    prices: Annotated[
+        str | None, Option("FILE|genai", "a table of prices per million tokens, or those of genai-prices", "reading")
+    ] = None
+    engine: Annotated[str, Option(None, "where to measure", "reading", choices=["local", "ray"])] = "local"
+
+
+@dataclass
+class ResultOptions:
+    format: Annotated[
+        str | None, Option(None, "default: from the extension of -o, or else table", "output", choices=RESULT_FORMATS)
+    ] = None
+    output: Annotated[str | None, Option("FILE", "write to this file", "output")] = None
+    no_text: Annotated[bool, Option(None, "leave prompts, traces and answers out of the HTML page", "output")] = False
+    threshold: Annotated[
+        Mapping[str, float] | None, Option("NAME=VALUE", "change the threshold of a finding; repeatable")
+    ] = None
+
+
+# argparse puts these functions' names in its message: "invalid share value: 'x'".
+def share(text: str) -> float:
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+
+
+def length(text: str) -> float | str:
+    return text if text == "shortest" else float(text)
+
+
+def report(
+    paths: Paths,
+    reading: ReadingOptions,
+    result: ResultOptions,
+    rules: Annotated[
+        str, Option(None, "fixed: use the widely copied recipe instead of the findings", choices=["default", "fixed"])
+    ] = "default",
+    reference_tokens: Annotated[
+        float | str | None, Option("N|shortest", "score verbosity against this length", parse=length)
+    ] = None,
+    reference_run: Annotated[str | None, Option("RUN", "score verbosity against this run")] = None,
+) -> int:
+    """Show where the tokens went, what limits each run, and what to change.
+
+    examples:
+      thinkcost report logs/
+      thinkcost report runs.jsonl --workload size -o report.html
+      thinkcost report results.csv --map tokens=n_out --map correct=ok --by subject
+    """
+    references = {"reference_tokens": reference_tokens, "reference_run": reference_run}
+    _run_analysis(thinkcost.analyze, paths, reading, result, rules=rules, **references)
+    return 0
+
+
+def responses(
+    paths: Paths,
+    reading: ReadingOptions,
+    format: Annotated[
+        str | None, Option(None, "default: from the extension of -o, or else jsonl", "output", choices=TABLE_FORMATS)
+    ] = None,
+    output: Annotated[
+        str | None, Option("FILE|FOLDER", "write to a file, or to a folder of parts that a rerun resumes", "output")
+    ] = None,
+) -> int:
+    """Write one row for each response, with its outcome and measures.
+
+    examples:
+      thinkcost responses logs/ -o responses.parquet
+      thinkcost responses rollouts/ --engine ray -o parts/
+    """
+    from thinkcost.cli.write_responses import write_parts, write_table
+
+    target = output_path(output)
+    if target and not format and (target.is_dir() or not (target.suffix or target.exists())):
+        write_parts(paths, vars(reading), target)
+    else:
+        write_table(paths, vars(reading), target, _checked_format(paths, vars(reading), target, format, TABLE_FORMATS))
+    return 0
+
+
+def budget(
+    paths: Paths,
+    reading: ReadingOptions,
+    result: ResultOptions,
+    cap: Annotated[list[int] | None, Option("N", "a cap to try; repeatable")] = None,
+    max_loss: Annotated[float, Option("SHARE", "the accuracy that a lower cap may lose", parse=share)] = 0.01,
+) -> int:
+    """Show accuracy and tokens at other caps, and which cap to set.
+
+    examples:
+      thinkcost budget calls.jsonl
+      thinkcost budget logs/ --cap 4096 --cap 16384
+    """
+    _run_analysis(thinkcost.budget, paths, reading, result, caps=cap, max_loss=max_loss)
+    return 0
+
+
+def compare(
+    paths: Paths,
+    reading: ReadingOptions,
+    result: ResultOptions,
+    baseline: Annotated[str, Option("RUN", "the run, or its file, that the others are compared with")],
+    max_accuracy_drop: Annotated[
+        float | None, Option("SHARE", "the gate's limit on accuracy (0.02 if neither limit is given)", parse=share)
+    ] = None,
+    max_token_increase: Annotated[
+        float | None, Option("SHARE", "the gate's limit on tokens (0.10 if neither limit is given)", parse=share)
+    ] = None,
+    strict: Annotated[bool, Option(None, "also exit with 1 when the gate is inconclusive")] = False,
+) -> int:
+    """Show whether a change worked, with a gate for CI.
+
+    examples:
+      thinkcost compare base.jsonl tuned.jsonl --baseline base
+      thinkcost compare logs/ --baseline main --max-token-increase 0.2 --format markdown
+    """
+    limits = {"max_accuracy_drop": max_accuracy_drop, "max_token_increase": max_token_increase}
+    comparison = _run_analysis(thinkcost.compare, paths, reading, result, baseline=baseline, **limits)
+    return 1 if comparison.failed(strict) else 0
+
+
+def show(
+    paths: Paths,
+    reading: ReadingOptions,
+    run: Annotated[str | None, Option("RUN", "the run to look in (default: all runs)")] = None,
+    item: Annotated[str | None, Option("ITEM", "as a finding names it (default: the longest response)")] = None,
+) -> int:
+    """Print one response's prompt, trace and answer, with repeats folded.
+
+    examples:
+      thinkcost show logs/ --run base --item 17
+      thinkcost show calls.jsonl --item "row 812"
+    """
+    from thinkcost.cli.show_response import show_response
+
+    show_response(paths, vars(reading), run, item)
+    return 0
+
+
+def _run_analysis(
+    analysis: Callable[..., Any], paths: Paths, reading: ReadingOptions, options: ResultOptions, **arguments: Any
+) -> Any:
+    """Call one of the library's analyses, write its result, and return it."""
+    target = output_path(options.output)
+    format = _checked_format(paths, vars(reading), target, options.format, RESULT_FORMATS)
+    keep_text = format == "html" and not options.no_text
+    result = analysis(paths, thresholds=options.threshold, text=keep_text, **arguments, **vars(reading))
+    text = result.render(format, colour=sys.stdout.isatty() and not target)
+    notes = result.data.notes if format == "csv" else []  # the other formats include their notes
+    write_output(target, [text.encode()], "the result", notes)
+    return result
+
+
+def _checked_format(
+    paths: Paths, reading: Any, target: Path | None, format: str | None, formats: dict[str, list[str]]
+) -> str:
+    """Choose the output's format. Call this before any work, so that a bad -o fails at once."""
+    from thinkcost.engine.loading import inputs_of
+
+    if target:
+        check_target(target, inputs_of(paths, reading)(target))
+    return format_for(target, format, formats)
