@@ -34,6 +34,12 @@ def qwen_math(folder):
         yield place, row["code"][0], row["gt"], row["score"][0]
 
 
+def five_benchmarks(folder):
+    for model in sorted(folder.iterdir()):
+        for place, row in records(model, "math_eval/*/*.jsonl.gz"):
+            yield f"{model.name}/{place}", row["code"][0], row["gt"], row["score"][0]
+
+
 def nemo(folder):
     for place, row in records(folder, "*.jsonl"):
         yield place, row["generation"], row["expected_answer"], row["is_correct"]
@@ -64,6 +70,7 @@ SOURCES = {
     "studies/lineage-two-caps": lineage,
     "studies/math500-graded": qwen_math,
     "studies/sky-t1": qwen_math,
+    "studies/five-benchmarks": five_benchmarks,
     "harness/nemo-skills/math-3-seeds": nemo,
     "harness/evalscope": evalscope,
     "harness/inspect/json": inspect,
@@ -76,35 +83,28 @@ def graded_replies(data, source):
     """(place, reply without its reasoning, gold, the log's grade) for each response of a source."""
     places, replies, golds, grades = zip(*SOURCES[source](data / source), strict=True)
     batch = pl.DataFrame({"answer": replies}).with_columns(trace=pl.lit(None, pl.String))
-    answers = split_reasoning(batch)["answer"].fill_null("")
-    return list(zip(places, answers, map(str, golds), map(bool, grades), strict=True))
+    replies = split_reasoning(batch)["answer"].fill_null("")
+    return list(zip(places, replies, map(str, golds), map(bool, grades), strict=True))
 
 
-def microseconds(function, rows):
-    start = time.process_time()
-    for _, answer, gold, _ in rows:
-        function(answer, gold)
-    return (time.process_time() - start) / len(rows) * 1e6
+def agrees(ours, logged):
+    return ours is not Grade.UNDECIDED and (ours is Grade.CORRECT) == logged
 
 
 def main(data):
     for source in SOURCES:
         rows = graded_replies(data, source)
-        ours = [grade(answer, gold).grade for _, answer, gold, _ in rows]
-        differing = [
-            (row, our)
-            for row, our in zip(rows, ours, strict=True)
-            if our in (Grade.UNDECIDED, Grade.NEEDS_MATH) or (our == Grade.CORRECT) != row[3]
-        ]
-        misses = sum(near_miss(answer, gold) for _, answer, gold, logged in rows if not logged)
+        start = time.perf_counter()
+        results = [grade(reply, gold) for _, reply, gold, _ in rows]
+        seconds = time.perf_counter() - start
+        differing = [(row, ours) for row, ours in zip(rows, results, strict=True) if not agrees(ours.grade, row[3])]
+        misses = sum(near_miss(reply, gold) for _, reply, gold, logged in rows if not logged)
         print(
-            f"{source}: {len(rows) - len(differing)} of {len(rows)} agree "
-            f"({1 - len(differing) / len(rows):.1%}), {misses} near misses, "
-            f"{microseconds(near_miss, rows):.0f} µs a reply without math-verify, "
-            f"{dict(Counter(map(str, ours)))}"
+            f"{source}: {len(rows) - len(differing)} of {len(rows)} agree ({1 - len(differing) / len(rows):.1%}), "
+            f"{misses} near misses, {seconds:.2f} s, {dict(Counter(str(ours.grade) for ours in results))}"
         )
-        for (place, answer, gold, logged), our in differing[:20]:
-            print(f"    {place}: log {logged}, ours {our}, gold {gold!r}, reply ends {answer[-90:]!r}")
+        for (place, _, gold, logged), ours in differing:
+            print(f"    {place}: log {logged}, ours {ours.grade}, gold {gold!r}, answer {ours.answer!r}")
 
 
 if __name__ == "__main__":

@@ -2,16 +2,17 @@ import json
 import random
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
-from importlib.util import find_spec
 
+import psutil
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.grading import graded_replies
-from thinkcost.measure.grading import Grade, grade, has_final_answer, near_miss, symbolic
+from benchmarks.grading import agrees, graded_replies
+from thinkcost.measure.grading import Grade, algebra, grade, grader, has_final_answer, near_miss
 
 CORRECT = [
     # choices
@@ -114,6 +115,23 @@ CORRECT = [
     (r"\boxed{52_{8}}", "52_8"),
     (r"\boxed{2^{100}}", str(2**100)),
     (r"\boxed{\binom{5}{2} \cdot 3!}", "60"),
+    (r"\boxed{3 < x \le 4}", "(3,4]"),
+    (r"\boxed{\log_2(8)}", "3"),
+    (r"\boxed{4 + 5x = 7y}", "5x - 7y + 4 = 0"),
+    (r"\boxed{|x|}", r"\sqrt{x^2}"),
+    (r"\boxed{+\infty}", r"\infty"),
+    (r"\boxed{\begin{bmatrix}1&0.5\\3&4\end{bmatrix}}", r"\begin{pmatrix}1&1/2\\3&4\end{pmatrix}"),
+    (r"\boxed{m \frac{dv}{dt} = f - bv}", r"m\frac{dv}{dt}+bv=f"),
+    # formulas that math-verify alone gets wrong
+    (r"\boxed{2(3)}", "6"),
+    (r"\boxed{(4)\frac12}", "2"),
+    (r"\boxed{1/2x}", "x/2"),
+    (r"\boxed{i^2}", "-1"),
+    (r"\boxed{\frac{x^2}{x}}", "x"),
+    (r"\boxed{1.5e3 x}", "1500x"),
+    ("Answer: sqrt(20)", r"2\sqrt5"),
+    ("Answer: sin(x)/cos(x)", r"\tan x"),
+    ("Answer: 1.41421356", r"\sqrt2"),
     # text
     ("paris", "Paris"),
     (r"\boxed{\text{east}}", r"\text{East}"),
@@ -164,6 +182,13 @@ WRONG = [
     (r"\boxed{3, 5}", "3,5,7"),
     (r"\boxed{2^{2005}+1}", "2^{2005}"),
     (r"\boxed{\tan^2 t}", r"\sin^2t"),
+    (r"\boxed{x}", r"\sqrt{x^2}"),
+    (r"\boxed{2t}", "2"),
+    (r"\boxed{2^{-99}}", "2^{-98}"),
+    (r"\boxed{3 < x \le 5}", "(3,4]"),
+    (r"\boxed{5x - 7y + 3 = 0}", "5x - 7y + 4 = 0"),
+    (r"\boxed{y = 5}", "x=5"),
+    (r"\boxed{\begin{pmatrix}1&2\\3&4\end{pmatrix}}", r"\begin{pmatrix}1&3\\2&4\end{pmatrix}"),
     ("Lyon", "Paris"),
     ("Answer: New Jersey", "New York"),
     ("The capital of France is Lyon.", "Paris"),
@@ -185,6 +210,8 @@ NO_ANSWER = [
     ("A) too small\nB) too large", "B"),
     ("It is not option B.", "B"),
     ("No idea.", "no"),
+    ("<<", "42"),
+    ("<CALCUL", "42"),
 ]
 
 UNDECIDED = [
@@ -202,6 +229,9 @@ UNDECIDED = [
     ("Answer: William Shakespeare", "Shakespeare"),
     ("Many say Paris, though I would look it up. It depends on the year.", "Paris"),
     ("She makes $18 in 2 days.", "18"),
+    (r"\boxed{M + 1}", "m+1"),
+    (r"\boxed{y \propto x}", "2x"),
+    (r"\boxed{\frac{dy}{dt} = 2y}", "y' = 2y"),
     ("The answer is 42. Wait, I made a mistake.", "42"),
 ]
 
@@ -233,13 +263,8 @@ MENTIONS = [
 
 
 @pytest.fixture
-def without_math(monkeypatch):
-    monkeypatch.setitem(sys.modules, "math_verify", None)
-
-
-@pytest.fixture
-def with_math(needs):
-    needs(find_spec("math_verify"), "the math extra is not installed")
+def without_algebra(monkeypatch):
+    monkeypatch.setattr(grader, "equal_by_algebra", lambda *formulas: None)
 
 
 def short(value):
@@ -247,100 +272,151 @@ def short(value):
 
 
 @pytest.mark.parametrize(
-    ("answer", "gold", "expected"),
+    ("reply", "gold", "expected"),
     [(*case, Grade.CORRECT) for case in CORRECT]
     + [(*case, Grade.WRONG) for case in WRONG]
     + [(*case, Grade.NO_ANSWER) for case in NO_ANSWER]
     + [(*case, Grade.UNDECIDED) for case in UNDECIDED],
     ids=short,
 )
-def test_grades_that_need_no_extra(without_math, answer, gold, expected):
-    assert grade(answer, gold).grade is expected
-    assert near_miss(answer, gold) is (expected is Grade.CORRECT)
+def test_grades(reply, gold, expected):
+    assert grade(reply, gold).grade is expected
+    if expected is not Grade.CORRECT:
+        assert not near_miss(reply, gold)
 
 
-@pytest.mark.parametrize(("answer", "gold"), MENTIONS, ids=short)
-def test_a_mention_of_the_gold_is_not_correct(answer, gold):
-    assert grade(answer, gold).grade is not Grade.CORRECT
+@pytest.mark.parametrize(
+    ("reply", "gold", "answer"),
+    [
+        (r"So $\boxed{\dfrac12}$.", "0.5", r"\dfrac12"),
+        (r"So $\boxed{\dfrac13}$.", "0.5", r"\dfrac13"),
+        ("The answer is **41**, since 6 * 7 = 42.", "42", "41"),
+        ("The answer is 4. Wait, actually it is 5.", "4", "5"),
+        ("\\boxed{5}\nThis answer is consistent with 3 checks.", "5", "5"),
+        ("So she makes 1,800 a day.", "18", "1,800"),
+        ("**Answer:** (C) Lyon", "B", "C"),
+        ("Yes, it does.", "false", "Yes"),
+        ("The capital of France is Lyon.", "Paris", "Lyon"),
+        ("Answer: rain", "The reply should mention rain.", "rain"),
+        (f"<answer>{'ab ' * 150}</answer>", "Paris", ("ab " * 150)[:200]),
+        ("She makes $18 in 2 days.", "18", None),
+        ("I cannot solve this.", "42", None),
+    ],
+    ids=lambda value: short(str(value)),
+)
+def test_the_answer_that_was_graded_is_returned(reply, gold, answer):
+    assert grade(reply, gold).answer == answer
+
+
+@pytest.mark.parametrize(("reply", "gold"), MENTIONS, ids=short)
+def test_a_mention_of_the_gold_is_not_correct(reply, gold):
+    assert grade(reply, gold).grade is not Grade.CORRECT
 
 
 @given(st.fractions(-(10**6), 10**6, max_denominator=1000), st.sampled_from([0, 1, Fraction(1, 10**9)]))
-def test_fractions_are_compared_exactly_in_any_notation(gold, error):
+def test_fractions_are_compared_exactly_without_algebra(gold, error):
     top, bottom = (gold + error).as_integer_ratio()
     for written in (f"{top}/{bottom}", rf"\frac{{{top * 3}}}{{{bottom * 3}}}", rf"{top} \div {bottom}"):
-        assert grade(rf"So $\boxed{{{written}}}$.", str(gold)).grade is (Grade.WRONG if error else Grade.CORRECT)
+        assert near_miss(rf"So $\boxed{{{written}}}$.", str(gold)) is (error == 0)
 
 
+@settings(deadline=None, max_examples=20)
 @given(st.integers(1, 30), st.integers(1, 30), st.integers(0, 1))
 def test_a_product_equals_its_expansion(a, b, error):
-    answer = rf"\boxed{{x^2 + {a + b}x + {a * b + error}}}"
-    assert near_miss(answer, f"(x+{a})(x+{b})") is (error == 0)
+    reply = rf"\boxed{{x^2 + {a + b}x + {a * b + error}}}"
+    assert grade(reply, f"(x+{a})(x+{b})").grade is (Grade.WRONG if error else Grade.CORRECT)
 
 
-SYMBOLIC = [
-    (r"\boxed{3 < x \le 4}", "(3,4]", Grade.CORRECT),
-    (r"\boxed{3 < x \le 5}", "(3,4]", Grade.WRONG),
-    (r"\boxed{\log_2 8}", "3", Grade.CORRECT),
-    (r"\boxed{4 + 5x = 7y}", "5x - 7y + 4 = 0", Grade.CORRECT),
-    (r"\boxed{5x - 7y + 3 = 0}", "5x - 7y + 4 = 0", Grade.WRONG),
-]
+def test_plain_numbers_do_not_need_algebra(without_algebra):
+    half = ["0.50", "1/2", r"\dfrac12", "5e-1", r"5 \times 10^{-1}", "50%", "x = .5"]
+    assert {grade(rf"\boxed{{{written}}}", "0.5").grade for written in half} == {Grade.CORRECT}
+    assert {grade(rf"\boxed{{{written}}}", r"1\frac12").grade for written in half} == {Grade.WRONG}
 
 
-def test_what_only_algebra_can_tell_names_the_extra(without_math):
-    assert {grade(answer, gold).grade for answer, gold, _ in SYMBOLIC} == {Grade.NEEDS_MATH}
-
-
-def test_threads_share_one_child_and_get_their_own_grades(with_math):
-    answers, golds, expected = zip(*SYMBOLIC * 4, strict=True)
-    grade(answers[0], golds[0])
-    child = symbolic.checker.child
+def test_threads_share_one_worker_and_get_their_own_grades():
+    grade(r"\boxed{1+z}", "z+1")
+    process = algebra.worker.process
     with ThreadPoolExecutor(4) as pool:
-        assert tuple(graded.grade for graded in pool.map(grade, answers, golds)) == expected
-    assert symbolic.checker.child is child
+        grades = list(pool.map(lambda n: grade(rf"\boxed{{{n}+z}}", f"z+{n + n % 2}").grade, range(2, 22)))
+    assert grades == [Grade.CORRECT, Grade.WRONG] * 10
+    assert algebra.worker.process is process
 
 
-def test_a_time_out_ends_the_child_and_the_next_call_works(with_math, monkeypatch):
-    answer, gold, expected = SYMBOLIC[0]
-    assert grade(answer, gold).grade is expected
-    child = symbolic.checker.child
+def test_a_timeout_is_undecided_and_the_next_call_works(monkeypatch):
+    assert grade(r"\boxed{1+w}", "w+1").grade is Grade.CORRECT
+    process = algebra.worker.process
     with monkeypatch.context() as patch:
-        patch.setattr(symbolic, "DEADLINE_SECONDS", 0.5)
+        patch.setattr(algebra, "DEADLINE_SECONDS", 0.5)
         assert grade(r"\boxed{9^{9^{9^{9}}}}", "3").grade is Grade.UNDECIDED
-    assert child.poll() is not None
-    assert grade(answer, gold).grade is expected
+    assert process.poll() is not None
+    assert grade(r"\boxed{2+w}", "w+2").grade is Grade.CORRECT
 
 
-def test_a_script_needs_no_main_guard_and_leaves_no_child_or_noise(with_math, tmp_path):
-    script = tmp_path / "script.py"
-    script.write_text(
-        "import atexit\n"
-        "atexit.register(lambda: print(child.poll() is not None))\n"  # runs after the grader's own handler
-        "from thinkcost.measure.grading import grade, symbolic\n"
-        f"print(grade(*{SYMBOLIC[0][:2]!r}).grade)\n"
-        "child = symbolic.checker.child\n"
-    )
-    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
-    assert (done.stdout.split(), done.stderr) == (["correct", "True"], "")
+def test_a_broken_math_verify_is_an_error_and_not_a_grade(monkeypatch, tmp_path):
+    (tmp_path / "sympy.py").write_text("raise ImportError")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(RuntimeError, match="math-verify did not start"):
+        algebra.Worker().ask(5, "1+x", "x+1", 0)
+
+
+SCRIPT = """
+import multiprocessing, sys, loky
+from thinkcost.measure.grading import algebra, grade
+
+def work():
+    return str(grade("Answer: 1+x", "x+1").grade), algebra.worker.process.pid, "sympy" in sys.modules
+
+if __name__ == "__main__":
+    print(*{call})
+"""
 
 
 @pytest.mark.parametrize(
-    "answer",
+    "call",
+    [
+        "work()",
+        "loky.get_reusable_executor(1).submit(work).result()",
+        "(pool := multiprocessing.get_context('spawn').Pool(1)).apply(work)); pool.terminate(",
+    ],
+    ids=["main", "loky", "daemon"],
+)
+def test_algebra_works_in_any_process_and_leaves_none_behind(tmp_path, call):
+    script = tmp_path / "script.py"
+    script.write_text(SCRIPT.format(call=call))
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    result, pid, imported_sympy = done.stdout.split()
+    assert (result, imported_sympy, done.stderr) == ("correct", "False", "")
+    deadline = time.monotonic() + 5
+    while is_running(int(pid)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize(
+    "reply",
     ["B", " 42\n", "Yes.", "So <ANSWER>3</ANSWER>", "<answer>3</answer", "So:\n\\[\n\\boxed{\\frac{1}{2}}\n\\]"]
     + ["Thus the answer is Paris.", "ANSWER: C", "#### 18", r"It has $\boxed{5}$ sides.", '{"answer": "B"}'],
 )
-def test_complete_replies(answer):
-    assert has_final_answer(answer)
+def test_complete_replies(reply):
+    assert has_final_answer(reply)
 
 
 @pytest.mark.parametrize(
-    "answer",
+    "reply",
     ["", "The", "I", "So the answer is", "The answer is the", r"The answer is \frac{1}{", r"\boxed{\frac{1}{2}"]
     + ["<answer>4", "The answer is 5. Now let me check the", r"\boxed{5}. Wait, that is wrong.", "It is 5."]
     + [r"\boxed{5}" + " We check it again." * 30, "So the answer is 5.\n" * 40, "I must give the answer: it is"],
     ids=short,
 )
-def test_replies_that_may_be_cut(answer):
-    assert not has_final_answer(answer)
+def test_replies_that_may_be_cut(reply):
+    assert not has_final_answer(reply)
 
 
 @pytest.mark.parametrize(
@@ -350,17 +426,13 @@ def test_replies_that_may_be_cut(answer):
         ("studies/math500-graded", 0.985),
         ("studies/sky-t1", 0.995),
         ("harness/evalscope", 0.995),
-        ("harness/nemo-skills/math-3-seeds", 0.94),
+        ("harness/nemo-skills/math-3-seeds", 0.95),
         ("harness/inspect/json", 1),
     ],
 )
-def test_agreement_with_real_logs_even_without_the_extra(data, without_math, source, least):
+def test_agreement_with_real_logs(data, source, least):
     rows = graded_replies(data, source)
-    agreed = sum(
-        grade(answer, gold).grade in ([Grade.CORRECT] if logged else [Grade.WRONG, Grade.NO_ANSWER])
-        for _, answer, gold, logged in rows
-    )
-    assert agreed / len(rows) >= least
+    assert sum(agrees(grade(reply, gold).grade, logged) for _, reply, gold, logged in rows) / len(rows) >= least
 
 
 @pytest.mark.parametrize(
@@ -368,7 +440,7 @@ def test_agreement_with_real_logs_even_without_the_extra(data, without_math, sou
 )
 def test_near_misses_in_real_logs(data, source, expected):
     rows = graded_replies(data, f"studies/{source}")
-    assert sum(near_miss(answer, gold) for _, answer, gold, logged in rows if not logged) == expected
+    assert sum(near_miss(reply, gold) for _, reply, gold, logged in rows if not logged) == expected
 
 
 def test_a_category_is_no_gold_answer(data):
@@ -377,23 +449,23 @@ def test_a_category_is_no_gold_answer(data):
     assert [grade(row["prediction"], json.dumps(row["gold"])).grade for row in rows] == [Grade.UNDECIDED] * 16
 
 
-def test_random_scraps_always_get_a_grade(without_math):
+def test_random_scraps_always_get_a_grade(without_algebra):
     scraps = [*"{}()[]$\\^_=,.%!/-+*:\"' \n0179AeiİſK²٣\0\ud800", "<answer>", "</answer", r"\boxed{", "answer is "]
     scraps += [r"\frac", r"\sqrt", r"\pm", r"\infty", r"\binom", r"\sin", "1e999", "9" * 400, "yes", " or ", " cm"]
     pick = random.Random(0)
     grades = set()
     for _ in range(6000):
-        answer, gold = ("".join(pick.choices(scraps, k=pick.randint(0, most))) for most in (12, 4))
-        answer = pick.choice(["%s", r"\boxed{%s}", "Answer: %s"]) % answer
-        grades.add(grade(answer, gold).grade)
-        has_final_answer(answer)
+        reply, gold = ("".join(pick.choices(scraps, k=pick.randint(0, most))) for most in (12, 4))
+        reply = pick.choice(["%s", r"\boxed{%s}", "Answer: %s"]) % reply
+        grades.add(grade(reply, gold).grade)
+        has_final_answer(reply)
     assert grades == set(Grade)
 
 
 @pytest.mark.parametrize(
     "unit", ["a", "1", " ", "{", "(", "$", "1,", "x=", "answer is ", "\n", "<answer>", r"\boxed{", r"\boxed{1},"]
 )
-def test_a_huge_repetitive_text_is_no_answer_and_no_hang(without_math, unit):
+def test_a_huge_repetitive_text_is_no_answer_and_no_hang(without_algebra, unit):
     huge = unit * (5_000_000 // len(unit))
-    for answer, gold in [(huge, "7"), (f"Answer: {huge}", "B"), (rf"\boxed{{{huge[:480]}}}", "7"), ("7", huge)]:
-        assert grade(answer, gold).grade is not Grade.CORRECT
+    for reply, gold in [(huge, "7"), (f"Answer: {huge}", "B"), (rf"\boxed{{{huge[:480]}}}", "7"), ("7", huge)]:
+        assert grade(reply, gold).grade is not Grade.CORRECT

@@ -1,11 +1,6 @@
-"""Grade a final reply against a gold answer, deterministically.
+"""Grade a reply against a gold answer by fixed rules. Start reading at `grader`."""
 
-`claims` finds what a reply gives as its answer and `gold` what kind of answer is wanted. `judge` compares the
-two: by `notation` and `arithmetic` where it can, and by `symbolic` (math-verify) where it cannot.
-"""
-
-from thinkcost.measure.grading.claims import has_final_answer
-from thinkcost.measure.grading.judge import grade, near_miss
-from thinkcost.measure.grading.verdict import Grade, Graded
+from thinkcost.measure.grading.final_answers import has_final_answer
+from thinkcost.measure.grading.grader import Grade, Graded, grade, near_miss
 
 __all__ = ["Grade", "Graded", "grade", "has_final_answer", "near_miss"]

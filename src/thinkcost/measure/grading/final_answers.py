@@ -1,0 +1,166 @@
+"""Find where a reply states its answer. Only its head and tail are read, so a long reply is no slower."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from thinkcost.measure.grading.notation import plain
+
+MAX_STATEMENT_CHARS = 500
+_HEAD_CHARS, _TAIL_CHARS = 300, 4000
+_MAX_CUES = 12  # a looping reply can have hundreds
+
+_IS = r"(?:\s(?:to|for)\s[^\n.:]{1,40}?)?[*\s]{1,4}(?:is|are|would be|should be|must be|will be)\b"
+# A cue is the text that introduces an answer: a tag, a box, "####" or words such as "the answer is".
+_CUE = re.compile(
+    r"(?=[<\\#acor答])(?:"  # lets the scan skip most characters at once
+    r"(?P<tag><(?:final[_ ]?)?answer>|<solution>|<\|begin_of_box\|>)"
+    r"|(?P<box>\\(?:boxed|fbox|framebox)\b ?)"
+    r"|#### ?(?=\$?-?[\d,./]{1,40}[ \t]*(?:\n|$))"
+    rf"|(?<![/a-z])(?:answer|(?:correct|right) (?:option|choice))(?:{_IS}|[*\"'}} ]{{0,3}}[:：=])"
+    r"|(?:(?<=final )|(?<=# )|(?<=\*\*))answer\**(?= *\n)"
+    r"|答案(?:[是为：:]|选))",
+    re.IGNORECASE,
+)
+_TAG_END = re.compile(r"</(?:a|f|s|$)[\w ]{0,12}>?|</$|<\|end_of_box\|>|<(?:final[_ ]?)?answer>", re.IGNORECASE)
+_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
+_BETWEEN_BOXES = re.compile(r"\}(?:[\s$,]|\\[ ,()]|\\quad|\\text\{|\}|and|or|[a-z] ?=){1,20}\\boxed ?$")
+_FIRST_LINE = re.compile(r"[\s:：*]*(\\\[.*?\\\]|\$\$.*?\$\$|(?:(?!</)[^\n])*)", re.DOTALL)
+_SENTENCE_END = re.compile(r"(?<!Dr|Mr|St)(?<!Mrs)\.[*\"]*(?:\s|$)|(?<=[a-z\d])!(?=$| [A-Z])|[?。]")
+# The full stops in "B. Paris" and "John F. Kennedy" do not end a sentence.
+_INITIAL = re.compile(r"\b[A-Z]\.(?: (?!Wait|No\b|But|Actually)[^\s.]{1,30}\.?){1,4}$")
+_CORRECTION = re.compile(
+    r"(?:^|[.,!]|\bbut|\bno|\bis|'s)[\s*]{0,4}\b(?:wait|actually|correction|oops)\b"
+    r"|\b(?:my mistake|I made an? (?:mistake|error)|I was wrong|on second thought|scratch that"
+    r"|(?:but|however)\b[^\n]{0,80}?\b(?:it is|it's|statement is|I choose|I pick|go with)"
+    r"(?= [*$(\\]*(?:-?\d|(?-i:[A-J])\b|true|false|option))"
+    r"|(?:that|this|which)(?: is|'s| was) (?:wrong|incorrect|not right))\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SUPPOSED = re.compile(r"(?i)\b(?:if|whether|suppose|assume|(?:may|might|could) (?:think|say))\b[^.,:;\n]*$")
+_POLITE_CLOSING = re.compile(r"(?:I hope|Hope|Let me know|Please let|Feel free|Would you|Is there|If you)\b[^\n]*$")
+_BARE_ANSWER = re.compile(r"\(?(?:[A-HJa-d]|[-+]?\d[\d,./]*%?|\\frac\{\d+\}\{\d+\}|(?i:yes|no|true|false))\)?")
+_COMPLETE_ENDING = re.compile(r"(?:^|[.!。])(?:[\s*$`\"'}.]|\\[)\]]|</\w+>?|<\|\w+\|>)*$")
+_CUT_ENDING = re.compile(r"(?:\b(?:the|a|an|of|to|not|that|and|or|in|by|is|are)|[-+=/,(\\^])$|\\[a-z]+$|^$")
+
+
+class Statement(NamedTuple):
+    """The text that follows a cue."""
+
+    text: str
+    end: int  # its position in the reply
+    enclosed: bool  # in a tag or a box, so it is surely meant as the answer
+    closed: bool = True  # False if the closing tag is missing
+
+
+def head_and_tail(reply: str) -> str:
+    """Drop the middle of a long reply."""
+    if len(reply) > _HEAD_CHARS + _TAIL_CHARS:
+        reply = reply[:_HEAD_CHARS].rpartition("\n")[0] + "\n…\n" + reply[-_TAIL_CHARS:]
+    return reply.strip()
+
+
+def answer_statements(reply: str) -> Iterator[Statement]:
+    """The answer statements in a reply, last first."""
+    for cue in itertools.islice(_cues(reply), _MAX_CUES):
+        read = {"tag": _in_tag, "box": _in_box, None: _in_prose}[cue.lastgroup]
+        statement = read(reply, cue.end())
+        if statement.text.strip(" .…") and (statement.enclosed or _is_asserted(reply, cue, statement)):
+            yield statement
+
+
+def _cues(reply: str) -> Iterator[re.Match[str]]:
+    near_end = max(len(reply) - _HEAD_CHARS, 0)  # most replies have their cue here, so scan this part first
+    yield from reversed([*_CUE.finditer(reply, near_end)])
+    if near_end:
+        yield from reversed([cue for cue in _CUE.finditer(reply) if cue.start() < near_end])
+
+
+def _is_asserted(reply: str, cue: re.Match[str], statement: Statement) -> bool:
+    """Neither "if the answer is 4" nor "the answer is 4?" gives an answer."""
+    supposed = _SUPPOSED.search(reply, max(cue.start() - 30, 0), cue.start())
+    return not supposed and not reply.startswith("?", statement.end)
+
+
+def _in_tag(reply: str, start: int) -> Statement:
+    if end := _TAG_END.search(reply, start):
+        return Statement(reply[start : end.start()].strip()[-MAX_STATEMENT_CHARS:], end.end(), enclosed=True)
+    rest = reply[start:].strip().removesuffix("<")  # a stop sequence removes the closing tag
+    only_mentioned = "\n" in rest or len(rest) > 80 or rest.startswith("tag")
+    return Statement("" if only_mentioned else rest, len(reply), enclosed=True, closed=False)
+
+
+def _in_box(reply: str, start: int, boxes_left: int = _MAX_CUES) -> Statement:
+    if reply[start : start + 1] != "{":
+        return _in_prose(reply, start)
+    depth = 0
+    for brace in _BRACE.finditer(reply, start, start + MAX_STATEMENT_CHARS):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if depth == 0:
+            text = reply[start + 1 : brace.start()].strip()
+            # Boxes side by side are one answer with several values.
+            if boxes_left and (joined := _BETWEEN_BOXES.search(reply, max(start - 60, 0), start)):
+                before = reply.rfind(r"\boxed{", max(start - MAX_STATEMENT_CHARS, 0), joined.start())
+                if before >= 0 and (earlier := _in_box(reply, before + 6, boxes_left - 1)).end > joined.start():
+                    text = text if earlier.text == text else f"{earlier.text}, {text}"[-MAX_STATEMENT_CHARS:]
+            return Statement(text, brace.end(), enclosed=True)
+    return Statement("", start, enclosed=True)
+
+
+def _in_prose(reply: str, start: int) -> Statement:
+    line = _FIRST_LINE.match(reply, start, start + MAX_STATEMENT_CHARS)
+    assert line
+    if reply[start - 2 : start] == '":':  # a field of a JSON object
+        value = re.match(r'"[^"]*"|[^,}]*', line[1])
+        assert value
+        return Statement(value[0].replace("\\\\", "\\"), line.start(1) + value.end(), enclosed=False)
+    text = first_sentence(line[1])
+    return Statement(text, line.start(1) + len(text), enclosed=False)
+
+
+def first_sentence(text: str) -> str:
+    for end in _SENTENCE_END.finditer(text):
+        if not _INITIAL.match(text, max(end.start() - 1, 0)):
+            return text[: end.start()]
+    return text
+
+
+def last_sentence(reply: str) -> str:
+    """The last sentence before any polite closing, or "" if it is cut. A displayed formula is part of it."""
+    lines = filter(None, map(str.strip, reply[-MAX_STATEMENT_CHARS:].splitlines()))
+    ending = _POLITE_CLOSING.sub("", "\n".join(lines)).rstrip()
+    ending = re.sub(r":\s+|\n(?=\\\]|\$\$)|(?:(?<=\\\[)|(?<=\$\$))\s+", " ", ending)
+    sentence = re.split(r"\n|(?<=[.!?。])\s+(?=[A-Z])|。(?=.)", ending)[-1]
+    cut = sentence.count("{") > sentence.count("}") or (len(reply) > 200 and sentence[-1:].islower())
+    return "" if cut else sentence
+
+
+def correction_after(reply: str, end: int) -> str | None:
+    """The text after an answer, if the reply takes the answer back there."""
+    rest = reply[end:]
+    return rest if _CORRECTION.search(rest) else None
+
+
+def is_bare_answer(text: str) -> bool:
+    """Whether the text is only a letter, a number, or yes or no."""
+    return len(text) < 60 and bool(_BARE_ANSWER.fullmatch(plain(text)))
+
+
+def has_final_answer(text: str) -> bool:
+    """Whether a reply ends in a complete answer, which shows that it was not cut."""
+    ending = text[-2 * MAX_STATEMENT_CHARS :].strip()
+    if is_bare_answer(ending):
+        return True
+    statement = next(answer_statements(ending), None)
+    looping = ending.count(ending[-40:]) > 2  # a cut loop can end in an answer by chance
+    if statement is None or not statement.closed or looping:
+        return False
+    rest = ending[statement.end :]
+    if len(rest) > 200 or not _COMPLETE_ENDING.search(rest) or correction_after(ending, statement.end):
+        return False
+    if statement.enclosed or is_bare_answer(statement.text):
+        return True
+    answer = plain(statement.text)
+    balanced = answer.count("{") == answer.count("}") and answer.count("(") <= answer.count(")")
+    return balanced and (bool(rest) or (len(answer.split()) <= 3 and not _CUT_ENDING.search(answer)))

@@ -1,0 +1,188 @@
+"""Choose a reply's final answer, and compare it with the gold answer."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from thinkcost.measure.grading import prose_answers as prose
+from thinkcost.measure.grading.algebra import equal_by_algebra
+from thinkcost.measure.grading.final_answers import (
+    MAX_STATEMENT_CHARS,
+    answer_statements,
+    correction_after,
+    head_and_tail,
+    is_bare_answer,
+    last_sentence,
+)
+from thinkcost.measure.grading.formula_equality import Algebra, equal_formulas
+from thinkcost.measure.grading.gold_answers import BOOLEANS, Kind, accepted_answers
+from thinkcost.measure.grading.notation import formula_and_unit, plain, words
+
+
+class Grade(StrEnum):
+    CORRECT = "correct"
+    WRONG = "wrong"
+    UNDECIDED = "undecided"  # no rule can tell, or math-verify ran out of time
+    NO_ANSWER = "no_answer"  # the reply has no final answer that we can read
+
+
+class Graded(NamedTuple):
+    grade: Grade
+    answer: str | None  # the final answer as the reply gives it, at most 200 characters
+
+
+_MAX_ANSWER_CHARS = 200
+_GRADE_IF_EQUAL = {True: Grade.CORRECT, False: Grade.WRONG, None: Grade.UNDECIDED}
+_BEST_FIRST = [Grade.CORRECT, Grade.UNDECIDED, Grade.WRONG, Grade.NO_ANSWER]
+# After an answer in a box, "the answer is consistent" or "the answer is approximately 1.41" is only a remark.
+_REMARK = re.compile(r"(?!yes|no\b|true|false|option)[a-z]{2}|.*(?:approx|≈)")
+_DENIAL = re.compile(r"(?i)(?:not|neither)\b(?! enough)")
+_X_IS_Y = re.compile(r"(?:(?:So|Thus|Therefore),? )?([^,]+?)(?: is| are| was| were|'s) ([^,]+)")
+_OPTION_LETTER = re.compile(r"\(?[A-J]\)?")
+
+
+def grade(reply: str, gold: str) -> Graded:
+    """Grade a reply, without its reasoning. If `gold` is a JSON array of strings, each of them is correct."""
+    return _grade(reply, gold, equal_by_algebra)
+
+
+def near_miss(reply: str, gold: str) -> bool:
+    """Whether a reply that its log graded wrong gives the gold answer in another form. For speed, no algebra."""
+    return _grade(reply, gold, lambda *formulas: None).grade is Grade.CORRECT
+
+
+def _grade(reply: str, gold: str, algebra: Algebra) -> Graded:
+    reply = head_and_tail(reply)
+    if results := [_Grader(kind, text, algebra).reply(reply) for kind, text in accepted_answers(gold)]:
+        best, answer = min(results, key=lambda result: _BEST_FIRST.index(result.grade))
+    else:
+        best, answer = Grade.UNDECIDED, next((statement.text for statement in answer_statements(reply)), None)
+    return Graded(best, (answer or "").strip(' \n*"').removesuffix(".")[:_MAX_ANSWER_CHARS] or None)
+
+
+@dataclass
+class _Grader:
+    """Grades text against one accepted answer. A method returns None if its text has no answer of the right kind."""
+
+    kind: Kind
+    gold: str
+    algebra: Algebra
+
+    def reply(self, reply: str) -> Graded:
+        """The last answer statement that we can read decides."""
+        no_answer = Graded(Grade.NO_ANSWER, None)
+        for statement in answer_statements(reply):
+            if not statement.enclosed and _DENIAL.match(statement.text):
+                return self._conclusion(reply[statement.end :]) or no_answer
+            if not statement.enclosed and (self.kind == "text" or _REMARK.match(statement.text)):
+                statement = next((other for other in answer_statements(reply) if other.enclosed), statement)
+            result = self._statement(statement.text)
+            if result or statement.enclosed:
+                result = result or Graded(Grade.WRONG, statement.text)
+                return self._apply_correction(result, correction_after(reply, statement.end))
+        if not reply:
+            return no_answer
+        # Any prose could be a text answer in words that we do not recognise.
+        return self._unmarked_answer(reply) or (Graded(Grade.UNDECIDED, None) if self.kind == "text" else no_answer)
+
+    def _apply_correction(self, result: Graded, correction: str | None) -> Graded:
+        if correction is None:
+            return result
+        if corrected := self._conclusion(correction):
+            return corrected
+        return Graded(Grade.UNDECIDED, None) if result.grade is Grade.CORRECT else result
+
+    def _unmarked_answer(self, reply: str) -> Graded | None:
+        """With no answer statement, try the whole reply, its last line, its first paragraph and its last sentence."""
+        first_paragraph = reply[:MAX_STATEMENT_CHARS].partition("\n\n")[0]
+        last_line = reply[-MAX_STATEMENT_CHARS:].rpartition("\n")[2]
+        if last_line == reply:
+            text = plain(reply)
+            short = len(words(text)) <= len(words(self.gold)) + 2 and not _X_IS_Y.fullmatch(text)
+            if (self.kind == "text" and short) or (self.kind == "formula" and prose.is_formula(text)):
+                return self._statement(reply)
+        if is_bare_answer(last_line) or (self.kind == "text" and words(plain(last_line)) == words(self.gold)):
+            return self._statement(last_line)
+        result = None
+        if self.kind == "choice" and (label := prose.only_option_label(reply)):
+            result = self._choice(label)
+        elif self.kind == "boolean" or is_bare_answer(first_paragraph):
+            result = self._statement(first_paragraph)
+        return self._apply_correction(result, correction_after(reply, 0)) if result else self._conclusion(reply)
+
+    def _statement(self, statement: str) -> Graded | None:
+        """Grade words that the reply gives as its answer."""
+        text = plain(statement)
+        if self.kind == "choice":
+            return self._choice(text if text == self.gold else prose.leading_choice(text)) or self._sentence(statement)
+        if self.kind == "boolean":
+            return self._boolean(prose.leading_boolean(text)) or self._sentence(statement)
+        if self.kind == "text":
+            return Graded(_compare_text(text, self.gold), statement)
+        if re.fullmatch(r"\d", self.gold) and _OPTION_LETTER.fullmatch(text):
+            return Graded(Grade.UNDECIDED, statement)  # the gold is an option's index, counted from 0 or from 1
+        labelled = re.fullmatch(r"\(?[A-E][).:] (.*\d.*)", text)
+        for formula in (labelled[1] if labelled else text, prose.main_clause(statement)):
+            if prose.is_formula(formula) and not re.search(r"\d \([^,]*\)$", formula):  # not "42 (6 * 7)"
+                return Graded(self._compare_formula(formula), statement if formula == text else formula)
+        return self._sentence(last_sentence(statement))
+
+    def _conclusion(self, text: str) -> Graded | None:
+        sentence = last_sentence(text)
+        if self.kind == "text" and sentence != text and not re.match("So|Thus|Therefore", sentence):
+            return None
+        return self._sentence(sentence)
+
+    def _sentence(self, sentence: str) -> Graded | None:
+        """Grade a sentence of prose that may contain the answer."""
+        if prose.NOT_ASSERTED.search(sentence):
+            return None
+        if self.kind == "choice":
+            return self._choice(prose.only_choice(plain(sentence)))
+        if self.kind == "boolean":
+            return self._boolean(prose.trailing_boolean(plain(sentence)))
+        if self.kind == "text":
+            sides = _X_IS_Y.fullmatch(plain(sentence))
+            return self._subject_or_predicate(sides[1], sides[2]) if sides else None
+        formulas = prose.candidate_formulas(sentence)
+        grades = {self._compare_formula(plain(formula)) for formula in formulas}
+        if not grades:
+            return None
+        shared_grade = grades.pop() if len(grades) == 1 else Grade.UNDECIDED
+        return Graded(shared_grade, formulas[0] if len(set(formulas)) == 1 else None)
+
+    def _subject_or_predicate(self, subject: str, predicate: str) -> Graded:
+        subject_grade, predicate_grade = _compare_text(subject, self.gold), _compare_text(predicate, self.gold)
+        if subject_grade is Grade.WRONG or predicate_grade is Grade.CORRECT:
+            return Graded(predicate_grade, predicate)
+        # "Paris is the capital" gives Paris as the answer. "Paris is smaller" may not.
+        if predicate.startswith("the ") and predicate_grade is Grade.WRONG:
+            return Graded(subject_grade, subject)
+        return Graded(Grade.UNDECIDED, None)
+
+    def _choice(self, letters: str | None) -> Graded | None:
+        return Graded(_GRADE_IF_EQUAL[letters == self.gold], letters) if letters else None
+
+    def _boolean(self, word: str | None) -> Graded | None:
+        return Graded(_GRADE_IF_EQUAL[BOOLEANS[word.lower()] == BOOLEANS[self.gold]], word) if word else None
+
+    def _compare_formula(self, text: str) -> Grade:
+        (given, given_unit), (gold, gold_unit) = formula_and_unit(text), formula_and_unit(self.gold)
+        short, long = sorted((given_unit, gold_unit), key=len)
+        abbreviated = len(long) > 3 and long[:1] == short[:1]  # "m" for "meters"
+        if short and short != long and not abbreviated:
+            return Grade.UNDECIDED  # we do not convert units
+        return _GRADE_IF_EQUAL[equal_formulas(given, gold, self.algebra)]
+
+
+def _compare_text(given: str, gold: str) -> Grade:
+    gold_words = words(gold)
+    if gold_words in (words(given), words(prose.main_clause(given)), words(re.sub(r"^\(?[A-J][).] ", "", given))):
+        return Grade.CORRECT
+    if re.fullmatch("[A-J]{2,}", gold) and (letters := prose.leading_choice(given)):
+        return _GRADE_IF_EQUAL[letters == gold]
+    # A longer or shorter name may be the same answer. An option's letter may stand for the gold text.
+    fewer, more = sorted((set(gold_words), set(words(given))), key=len)
+    unclear = (fewer and fewer < more) or (len(gold) > 3 and _OPTION_LETTER.fullmatch(given))
+    return Grade.UNDECIDED if unclear and not prose.NOT_ASSERTED.search(given) else Grade.WRONG
