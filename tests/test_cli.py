@@ -80,7 +80,7 @@ def test_the_report_fits_the_terminal_and_leads_with_the_answer(lineage, width):
     ],
 )
 def test_digits_follow_the_interval(estimate, unit, text):
-    assert numerals.ranged(Estimate(*estimate), unit) == text
+    assert numerals.with_interval(Estimate(*estimate), unit) == text
 
 
 def test_the_command_gives_what_the_library_does(cli, examples, tmp_path):

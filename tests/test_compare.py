@@ -8,7 +8,7 @@ from simulated import base_and_fine_tuned, change, exact_run, report, reports, w
 import thinkcost
 from thinkcost.analyse.differences import difference
 from thinkcost.analyse.runs import split_runs
-from thinkcost.diagnose.gate import Gate, judge
+from thinkcost.diagnose.gate import Gate, check_gate
 
 
 def test_a_doubled_cap_bought_tokens_and_noise(data, cli):
@@ -50,7 +50,7 @@ def gates(rise, trials=500, items=200, runs=2):
         outcome = pl.when(correct).then(pl.lit("correct")).otherwise(pl.lit("wrong"))
         base, *others = split_runs(template.with_columns(tokens=tokens.astype(int), correct=correct, outcome=outcome))
         results.append(
-            any(judge(difference(base, run, 0.05 / len(others)), Gate(0.02, 0.1))[0] == "fail" for run in others)
+            any(check_gate(difference(base, run, 0.05 / len(others)), Gate(0.02, 0.1))[0] == "fail" for run in others)
         )
     return np.mean(results)
 

@@ -43,7 +43,7 @@ def test_the_example_shows_the_five_profiles_and_is_what_its_script_makes(exampl
 def test_a_wrong_and_cut_run_is_never_told_to_shorten():
     run = report(exact_run("a", 200, 120, 50, lambda n: 300 + n, cap=8192), reference_tokens=10)
     assert {finding["kind"] for finding in run["findings"]} == {"truncation-bound", "correctness-bound"}
-    assert not re.search("shorter|boilerplate|Raise|more reasoning effort", remedies(run))
+    assert not re.search("shorter|less text|Raise|more reasoning effort", remedies(run))
 
 
 @pytest.mark.parametrize(("loops", "cuts", "profile"), [(40, 15, "degenerate"), (12, 40, "truncation-bound")])

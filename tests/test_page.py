@@ -84,8 +84,8 @@ def test_numbers_equal_the_jsons(opened, report, html):
         assert [float(cell.get_attribute("data-value")) for cell in cells[:6]] == [
             run[field]["value"] for field in fields
         ]
-        assert cells[2].text_content().split() == list(numerals.parts(Estimate(**run["accuracy"]), "%"))
-        assert run["findings"][0]["remedy"] in page.locator("#verdicts").text_content()
+        assert cells[2].text_content().split() == list(numerals.value_and_interval(Estimate(**run["accuracy"]), "%"))
+        assert run["findings"][0]["remedy"] in page.locator("#summary").text_content()
 
 
 def test_sort_by_keyboard(opened, report, html):
@@ -122,7 +122,7 @@ def test_budget_and_comparison(opened, examples):
     comparison = thinkcost.compare(examples / "simulated", "base")
     page = opened(comparison.render("html"))
     assert drawn(page) == ["waterfall", "tokens"]
-    assert comparison.to_dict()["comparisons"][0]["verdict"] in page.locator("#verdicts").text_content()
+    assert comparison.to_dict()["comparisons"][0]["verdict"] in page.locator("#summary").text_content()
 
 
 def test_charts_with_no_data_are_left_out(opened):
@@ -149,7 +149,7 @@ def test_hostile_text_stays_text(opened):
         page = opened(result.render("html"))
         drawn(page)
         page.locator(".response > summary").first.click()
-        text = page.locator(".opened").text_content() + page.locator("#verdicts").text_content()
+        text = page.locator(".opened").text_content() + page.locator("#summary").text_content()
         assert text.count(HOSTILE.replace("\x1b", "\\u001b")) >= 5
         assert page.locator("img").count() == 0 and page.evaluate("window.hacked") is None
 

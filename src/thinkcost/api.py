@@ -1,4 +1,4 @@
-"""The library. A source is a path, several paths, dicts or SDK objects, a frame, or what `load` returned."""
+"""The library's functions. A source is a path, several paths, dicts or SDK objects, a frame, or `load`'s table."""
 
 import math
 import operator
@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from thinkcost.analyse.run_figures import study
+from thinkcost.analyse.run_figures import make_study
 from thinkcost.diagnose.budget_data import make_budget
 from thinkcost.diagnose.comparison_data import make_comparison
 from thinkcost.diagnose.gate import gate_from
@@ -24,7 +24,7 @@ from thinkcost.schema import MOST_TOKENS
 
 
 def load(source: Any, **reading: Unpack[Reading]) -> pl.DataFrame:
-    """One row for each response, with its outcome and measures. The table is itself a source."""
+    """One row for each response, with its outcome and measures. The other functions accept this table as a source."""
     return load_source(source, reading, extras=True).table
 
 
@@ -50,15 +50,9 @@ def analyze(
         raise InputError(f"--reference-tokens takes a number above zero, or shortest; not {reference_tokens!r}.")
     measured = _measure(source, reading, text)
     reference_run = reference_run and measured.run_named(str(reference_run))
-    runs = study(measured.table, reading.get("workload") == "peers", reference_tokens, reference_run)
-    report = make_report(runs, limits, rules == "fixed", measured.notes)
-
-    def page() -> str:
-        from thinkcost.render.page.html_page import report_page
-
-        return report_page(report, make_budget(runs, [], limits, []), runs, measured.texts)
-
-    return Report(report, page, inputs_of(source, reading))
+    study = make_study(measured.table, reading.get("workload") == "peers", reference_tokens, reference_run)
+    report = make_report(study, limits, rules == "fixed", measured.notes)
+    return Report(report, study, measured.texts, limits, inputs_of(source, reading))
 
 
 def budget(
@@ -74,15 +68,9 @@ def budget(
     limits = thresholds_from({"max_loss": max_loss, **(thresholds or {})})
     asked = list(dict.fromkeys(map(_cap, () if caps is None else caps if isinstance(caps, Iterable) else [caps])))
     measured = _measure(source, reading, text)
-    runs = study(measured.table, reading.get("workload") == "peers", ranked=False)
-    result = make_budget(runs, asked, limits, measured.notes)
-
-    def page() -> str:
-        from thinkcost.render.page.html_page import budget_page
-
-        return budget_page(result, runs, measured.texts)
-
-    return Budget(result, page, inputs_of(source, reading))
+    study = make_study(measured.table, reading.get("workload") == "peers", ranked=False)
+    result = make_budget(study, asked, limits, measured.notes)
+    return Budget(result, study, measured.texts, limits, inputs_of(source, reading))
 
 
 def compare(
@@ -95,23 +83,17 @@ def compare(
     text: bool = True,
     **reading: Unpack[Reading],
 ) -> Comparison:
-    """Each other run against the baseline. The gate checks the limits given; with neither, 0.02 and 0.10."""
+    """Compare each run with the baseline. The gate checks only the limits given; by default, 0.02 and 0.10."""
     gate, limits = gate_from(max_accuracy_drop, max_token_increase), thresholds_from(thresholds)
     if not isinstance(baseline, str | int | os.PathLike):
-        raise InputError('the baseline is a run\'s name. For two frames: compare({"old": a, "new": b}, "old").')
+        raise InputError('give the baseline as a run\'s name. For two frames: compare({"old": a, "new": b}, "old").')
     if (file := Path(str(baseline))).suffix and os.path.isfile(file):  # noqa: PTH113
         source = [file, *inputs_in(source)]
     measured = _measure(source, reading, text)
     baseline = measured.run_named(str(baseline))
-    runs = study(measured.table, reading.get("workload") == "peers", ranked=False)
-    result = make_comparison(runs, baseline, gate, limits, measured.notes)
-
-    def page() -> str:
-        from thinkcost.render.page.html_page import comparison_page
-
-        return comparison_page(result, runs, measured.texts)
-
-    return Comparison(result, page, inputs_of(source, reading))
+    study = make_study(measured.table, reading.get("workload") == "peers", ranked=False)
+    result = make_comparison(study, baseline, gate, limits, measured.notes)
+    return Comparison(result, study, measured.texts, limits, inputs_of(source, reading))
 
 
 def _measure(source: Any, reading: Reading, text: bool) -> Measured:
@@ -120,5 +102,5 @@ def _measure(source: Any, reading: Reading, text: bool) -> Measured:
 
 def _cap(cap: Any) -> int:
     if not hasattr(cap, "__index__") or not 0 < cap <= MOST_TOKENS:
-        raise InputError(f"a cap is a whole number of tokens above zero, not {cap!r}.")
+        raise InputError(f"a cap must be a whole number of tokens above zero, not {cap!r}.")
     return operator.index(cap)

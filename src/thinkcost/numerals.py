@@ -1,4 +1,4 @@
-"""Numbers for people: no more digits than the interval supports."""
+"""Format numbers for people, with no more digits than their interval supports."""
 
 import math
 from typing import Protocol
@@ -6,7 +6,7 @@ from typing import Protocol
 UNKNOWN = "–"
 
 
-class Ranged(Protocol):
+class HasInterval(Protocol):
     @property
     def value(self) -> float: ...
     @property
@@ -19,12 +19,12 @@ def _digits(value: float, decimals: int, sign: str = "") -> str:
     return f"{round(value, decimals) + 0.0:{sign},.{max(decimals, 0)}f}"
 
 
-def rounded(value: float, figures: int = 2) -> str:
-    return _digits(value, min(figures - 1 - math.floor(math.log10(abs(value) or 1)), 8) if value else 0)
+def rounded(value: float, digits: int = 2) -> str:
+    return _digits(value, min(digits - 1 - math.floor(math.log10(abs(value) or 1)), 8) if value else 0)
 
 
-def _decimals(estimate: Ranged, scale: float) -> int:
-    """Down to the leading digit of the interval's half-width, with two to four figures."""
+def _decimals(estimate: HasInterval, scale: float) -> int:
+    """Round at the first digit of the interval's half-width, but keep two to four significant digits."""
     size = math.floor(math.log10(abs(estimate.value * scale) or 1))
     if estimate.low is None or estimate.high is None or estimate.high - estimate.low < 1e-12:
         return min(2 - size, 8) if estimate.value else 0
@@ -33,7 +33,7 @@ def _decimals(estimate: Ranged, scale: float) -> int:
     return min(max(leading, 1 - size), leading + 1 if around_zero else 3 - size)
 
 
-def parts(estimate: Ranged | None, unit: str = "", sign: str = "") -> tuple[str, str]:
+def value_and_interval(estimate: HasInterval | None, unit: str = "", sign: str = "") -> tuple[str, str]:
     """The value, and its interval. Units: "%", "points", "tokens", "×", "$", "log", or none."""
     if estimate is None:
         return UNKNOWN, ""
@@ -42,13 +42,13 @@ def parts(estimate: Ranged | None, unit: str = "", sign: str = "") -> tuple[str,
     if scale == 100:
         narrow = estimate.low is not None and estimate.high is not None and 0 < estimate.high - estimate.low < 0.02
         decimals = min(max(decimals, 0), 2) if narrow else 0
-    elif unit == "log":  # the terms of one sum, which must have the same digits
+    elif unit == "log":  # these are terms of one sum, so they need the same number of decimals
         decimals = 2
     elif unit == "tokens":
         decimals = min(decimals, 0 if abs(estimate.value) >= 10 else 1)
     ends = [end * scale for end in (estimate.low, estimate.high) if end is not None]
     if sign and ends and min(ends) * max(ends) > 0 and 0 in (round(end, decimals) for end in ends):
-        decimals += 1  # so that an interval clear of zero does not seem to touch it
+        decimals += 1  # so that an interval that excludes zero does not seem to touch it
     value = _digits(estimate.value * scale, decimals, sign)
     shown = {"%": f"{value}%", "×": f"{value}×", "$": f"${value}"}.get(unit, value)
     if estimate.low is None or estimate.high is None or estimate.low == estimate.high:
@@ -57,18 +57,19 @@ def parts(estimate: Ranged | None, unit: str = "", sign: str = "") -> tuple[str,
     return shown, f"{low} to {high}" if sign or estimate.low < 0 else f"{low}–{high}"
 
 
-def value(estimate: Ranged | None, unit: str = "", sign: str = "") -> str:
-    return parts(estimate, unit, sign)[0]
+def value_text(estimate: HasInterval | None, unit: str = "", sign: str = "") -> str:
+    return value_and_interval(estimate, unit, sign)[0]
 
 
-def ranged(estimate: Ranged | None, unit: str = "", sign: str = "") -> str:
-    shown, span = parts(estimate, unit, sign)
-    noun = " point" if shown.lstrip("+-") == "1" else " points"
-    return shown + noun * (unit == "points" and estimate is not None) + f" ({span})" * bool(span)
+def with_interval(estimate: HasInterval | None, unit: str = "", sign: str = "") -> str:
+    shown, span = value_and_interval(estimate, unit, sign)
+    if unit == "points" and estimate is not None:
+        shown += " point" if shown.lstrip("+-") == "1" else " points"
+    return f"{shown} ({span})" if span else shown
 
 
 def percent(share: float | None) -> str:
-    """Never 0% for some, nor 100% for not all."""
+    """A share close to 0% or 100% gets a decimal, so that it does not look like none or all."""
     if share is None:
         return UNKNOWN
     return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
@@ -76,4 +77,4 @@ def percent(share: float | None) -> str:
 
 def points(share: float) -> str:
     number = f"{100 * share:.1f}".removesuffix(".0")
-    return f"{number} point" + "s" * (number != "1")
+    return "1 point" if number == "1" else f"{number} points"

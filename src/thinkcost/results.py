@@ -1,4 +1,7 @@
-"""What the library returns: a result that gives itself as a dict, a frame, text or a page."""
+"""The results that the library returns. Each can be given as a dict, a frame, text or an HTML page.
+
+Results can be pickled. The page and terminal modules load slowly, so they are imported on first use.
+"""
 
 import json
 from collections.abc import Callable
@@ -8,9 +11,11 @@ from typing import Any, Generic, TypeVar
 import msgspec
 import polars as pl
 
-from thinkcost.diagnose.budget_data import BudgetData
+from thinkcost.analyse.run_figures import Study
+from thinkcost.diagnose.budget_data import BudgetData, make_budget
 from thinkcost.diagnose.comparison_data import ComparisonData
 from thinkcost.diagnose.report_data import ReportData
+from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.output import write_whole
 from thinkcost.render.blocks import Block
 from thinkcost.render.budget_blocks import budget_blocks
@@ -19,15 +24,18 @@ from thinkcost.render.flat_tables import flat, table_bytes
 from thinkcost.render.markdown import to_markdown
 from thinkcost.render.output_formats import RESULT_FORMATS, format_for
 from thinkcost.render.report_blocks import report_blocks
+from thinkcost.schema import Texts
 
 Data = TypeVar("Data", ReportData, BudgetData, ComparisonData)
 
 
 class Result(Generic[Data]):
-    def __init__(self, data: Data, page: Callable[[], str], inputs: Callable[[Path], list[Path]]) -> None:
+    def __init__(
+        self, data: Data, study: Study, texts: Texts, limits: Thresholds, inputs_at: Callable[[Path], list[Path]]
+    ) -> None:
         self.data: Data = data
-        self._page = page
-        self._inputs = inputs
+        self._study, self._texts, self._limits = study, texts, limits  # the page needs more than `data`
+        self._inputs_at = inputs_at  # so that `save` never overwrites an input
 
     def to_dict(self) -> dict[str, Any]:
         return msgspec.json.decode(msgspec.json.encode(self.data))
@@ -52,22 +60,24 @@ class Result(Generic[Data]):
 
     def save(self, path: str | Path, format: str | None = None) -> None:
         """The extension picks the format."""
-        write_whole(
-            Path(path), self.render(format_for(Path(path), format, RESULT_FORMATS)).encode(), self._inputs(Path(path))
-        )
+        path = Path(path)
+        write_whole(path, self.render(format_for(path, format, RESULT_FORMATS)).encode(), self._inputs_at(path))
 
     def __repr__(self) -> str:
         return self.render()
 
     def _repr_html_(self) -> str:
-        from thinkcost.render.page.html_page import framed
+        from thinkcost.render.page.html_page import in_iframe
 
-        return framed(self._page())
+        return in_iframe(self._page())
 
     def _rows(self) -> list[dict[str, Any]]:
         raise NotImplementedError
 
     def _blocks(self, document: bool) -> list[Block]:
+        raise NotImplementedError
+
+    def _page(self) -> str:
         raise NotImplementedError
 
 
@@ -79,6 +89,11 @@ class Report(Result[ReportData]):
 
     def _blocks(self, document: bool) -> list[Block]:
         return report_blocks(self.data)
+
+    def _page(self) -> str:
+        from thinkcost.render.page.html_page import report_page
+
+        return report_page(self.data, make_budget(self._study, [], self._limits, []), self._study, self._texts)
 
 
 class Budget(Result[BudgetData]):
@@ -96,12 +111,17 @@ class Budget(Result[BudgetData]):
     def _blocks(self, document: bool) -> list[Block]:
         return budget_blocks(self.data)
 
+    def _page(self) -> str:
+        from thinkcost.render.page.html_page import budget_page
+
+        return budget_page(self.data, self._study, self._texts)
+
 
 class Comparison(Result[ComparisonData]):
-    """Its frame has a row for each run but the baseline."""
+    """Its frame has a row for each run except the baseline."""
 
     def failed(self, strict: bool = False) -> bool:
-        """Whether any gate fails; with `strict`, whether any does not pass."""
+        """Whether any gate fails. With `strict`, an inconclusive gate also counts as failed."""
         return any(change.gate != "pass" if strict else change.gate == "fail" for change in self.data.comparisons)
 
     def _rows(self) -> list[dict[str, Any]]:
@@ -109,3 +129,8 @@ class Comparison(Result[ComparisonData]):
 
     def _blocks(self, document: bool) -> list[Block]:
         return comparison_blocks(self.data, verdicts_first=document)
+
+    def _page(self) -> str:
+        from thinkcost.render.page.html_page import comparison_page
+
+        return comparison_page(self.data, self._study, self._texts)

@@ -10,7 +10,7 @@ _CONTROL = re.compile(f"[{CONTROLS}]")
 
 
 def visible(text: str) -> str:
-    """Untrusted text with its control characters spelled out, so that no terminal obeys them."""
+    """Replace control characters with escapes, so that text from a log cannot control a terminal."""
     return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
@@ -35,6 +35,6 @@ def listing(names: Iterable[object], most: int = 5) -> str:
 
 
 def nearest(name: str, known: Sequence[str]) -> str:
-    """A hint to follow a sentence about an unknown name."""
+    """A "Did you mean" sentence to append to an error about an unknown name, or "" if no name is close."""
     close = difflib.get_close_matches(name, known, 1)
     return f" Did you mean {close[0]!r}?" if close else ""

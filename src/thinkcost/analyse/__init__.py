@@ -1,1 +1,1 @@
-"""Statistics on the table of responses. Knows no files."""
+"""Statistics on the table of responses. Nothing here reads a file."""

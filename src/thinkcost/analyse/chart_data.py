@@ -1,42 +1,28 @@
-"""What the charts of one run show, small enough to embed whatever the run's size."""
+"""The data for the charts of one run. It stays small, however large the run is."""
 
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from thinkcost.analyse.runs import Run
+from thinkcost.analyse.runs import KIND, KINDS, Run
 
 _BINS = 28
-_outcome = pl.col("outcome")
-KIND = (
-    pl.when(pl.col("looping"))
-    .then(pl.lit("looping"))
-    .when(_outcome.is_in(["no_answer", "refused"]))
-    .then(pl.lit("wrong"))
-    .otherwise(_outcome)
-)
 
 
 def length_bins(run: Run) -> list[dict[str, Any]]:
-    """Responses by length, on a log scale, and by kind; `below` is the count of the kinds stacked under it."""
+    """A stacked histogram of lengths on a log scale. Each row is one kind in one bin, drawn from `below` to `top`."""
     rows = run.rows.select("tokens", kind=KIND).filter(pl.col("tokens") > 0)
     if rows.is_empty():
         return []
     tokens = rows["tokens"].to_numpy()
     edges = np.geomspace(min(tokens.min(), tokens.max() / 2), tokens.max(), _BINS + 1)
     bins = rows.with_columns(bin=np.searchsorted(edges[1:-1], tokens)).group_by("bin", "kind").agg(responses=pl.len())
-    order = pl.col("kind").cast(pl.Enum(["correct", "ungraded", "wrong", "cut", "looping"]))
+    order = pl.col("kind").cast(pl.Enum(KINDS))
     stacked = bins.sort("bin", order).with_columns(top=pl.col("responses").cum_sum().over("bin"))
-    return [
-        row
-        | {
-            "start": float(edges[row["bin"]]),
-            "end": float(edges[row["bin"] + 1]),
-            "below": row["top"] - row["responses"],
-        }
-        for row in stacked.to_dicts()
-    ]
+    index = stacked["bin"].to_numpy()
+    below = pl.col("top") - pl.col("responses")
+    return stacked.with_columns(start=edges[index], end=edges[index + 1], below=below).to_dicts()
 
 
 def workload_points(run: Run, most: int) -> list[dict[str, Any]]:

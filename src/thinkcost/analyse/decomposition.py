@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from thinkcost.analyse.intervals import Estimate, Quantity, interval, proportion, ratio_interval
-from thinkcost.analyse.runs import Run
+from thinkcost.analyse.runs import KINDS, OUTCOME_KIND, Run
 
-_COSTED = 0.9  # share of responses that need a cost before the run has one
+_MIN_WITH_COST = 0.9  # a run has a mean cost only if this share of its responses have a cost
 
 
 class Factors(NamedTuple):
@@ -22,31 +22,31 @@ class Factors(NamedTuple):
 
 def factors(run: Run) -> Factors:
     completion = run.items.rate(~run.cut)
-    correctness = run.items.rate(run.correct, run.graded & ~run.cut)
-    whole = run.graded.any() and (run.graded | run.cut).all()
-    accuracy = run.items.rate(run.correct) if whole else completion * correctness
+    correctness = run.items.rate(run.correct, run.judged)
+    all_graded = run.graded.any() and (run.graded | run.cut).all()
+    accuracy = run.items.rate(run.correct) if all_graded else completion * correctness
     return Factors(completion, correctness, accuracy, run.items.mean(run.tokens))
 
 
-def correct_per_1k_tokens(parts: Factors) -> Estimate | None:
-    rate = ratio_interval((parts.accuracy / parts.mean_tokens).times(1000))
-    accuracy = proportion(parts.accuracy)
+def correct_per_1k_tokens(run_factors: Factors) -> Estimate | None:
+    rate = ratio_interval((run_factors.accuracy / run_factors.mean_tokens).times(1000))
+    accuracy = proportion(run_factors.accuracy)
     if rate and rate.value == 0 and accuracy and accuracy.high:
-        return Estimate(0.0, 0.0, 1000 * accuracy.high / parts.mean_tokens.value)
+        return Estimate(0.0, 0.0, 1000 * accuracy.high / run_factors.mean_tokens.value)
     return rate
 
 
 def mean_cost(run: Run) -> Quantity:
     costs = run.numbers("cost")
     known = ~np.isnan(costs)
-    return run.items.mean(costs, known & (known.sum() >= _COSTED * len(known)))
+    return run.items.mean(costs, known & (known.sum() >= _MIN_WITH_COST * len(known)))
 
 
 class Split(msgspec.Struct):
-    """Tokens, or money, by what became of them. A loop counts as looping, whatever its response's outcome."""
+    """Tokens, or money, summed by kind of response. Tokens in a loop count as looping, whatever the outcome."""
 
     correct: float
-    wrong: float  # with no_answer and refused
+    wrong: float  # includes no_answer and refused
     ungraded: float
     cut: float
     looping: float
@@ -57,21 +57,14 @@ def split(run: Run, column: str) -> Split:
     amount = pl.col(column)
     looping = (amount * pl.col("loop_tokens") / pl.col("tokens")).fill_nan(0).fill_null(0)
     looping = looping.round().cast(pl.Int64) if column == "tokens" else looping
-    kinds = {
-        "correct": ["correct"],
-        "wrong": ["wrong", "no_answer", "refused"],
-        "ungraded": ["ungraded"],
-        "cut": ["cut"],
-    }
-    sums = {kind: (amount - looping).filter(pl.col("outcome").is_in(names)).sum() for kind, names in kinds.items()}
-    return Split(
-        **run.rows.select(**sums, looping=looping.sum()).row(0, named=True),
-        error=run.errors.select(amount.sum()).item(),
-    )
+    sums = {kind: (amount - looping).filter(OUTCOME_KIND.eq(kind)).sum() for kind in KINDS} | {"looping": looping.sum()}
+    totals = run.rows.select(**sums).row(0, named=True)
+    totals["error"] = run.errors[column].sum()
+    return Split(**totals)
 
 
-def length_spread(run: Run) -> dict[str, int | None] | None:
-    """Null for a quantile that the cap hides: a cut response would have been longer."""
+def length_quantiles(run: Run) -> dict[str, int | None] | None:
+    """A quantile that falls among cut responses is None, because their full length is unknown."""
     known = ~np.isnan(run.tokens)
     if not known.any():
         return None
@@ -101,9 +94,9 @@ def loop_share(run: Run) -> Quantity:
 
 
 def traces(run: Run) -> Traces | None:
-    measured = run.rows["looping"].count()
-    if not measured:
+    if not run.traced:
         return None
     means = {name: interval(mean, 0, 1) for name, mean in trace_means(run).items()}
     looping, cut = int(run.looping.sum()), int((run.looping & run.cut).sum())
-    return Traces(**means, loop_share=proportion(loop_share(run)), looping=looping, looping_cut=cut, measured=measured)
+    in_loops = proportion(loop_share(run))
+    return Traces(**means, loop_share=in_loops, looping=looping, looping_cut=cut, measured=run.traced)

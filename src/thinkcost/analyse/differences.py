@@ -10,9 +10,9 @@ import polars as pl
 from thinkcost.analyse.decomposition import Factors, factors, loop_share, mean_cost, trace_means
 from thinkcost.analyse.intervals import Estimate, Quantity, interval, ratio_interval, student
 from thinkcost.analyse.pairing import Pair, pair
-from thinkcost.analyse.replay import cap_in_use, replay
+from thinkcost.analyse.replay import replay
 from thinkcost.analyse.runs import Run, label_of
-from thinkcost.analyse.workload import line
+from thinkcost.analyse.workload import fit_line
 
 _EXAMPLES = 5
 
@@ -38,7 +38,7 @@ class LogRatio(msgspec.Struct):
 
 
 class LengthSplit(msgspec.Struct):
-    """The change in mean tokens. The fit is on correct responses, so the others leave a rest."""
+    """The change in mean tokens. The line is fitted to correct responses, so `rest` comes from the others."""
 
     overhead: Estimate | None
     coupling: Estimate | None
@@ -53,7 +53,7 @@ class AtLowerCap(msgspec.Struct):
 
 
 class Retry(msgspec.Struct):
-    """Of a run that repeats cut items: what the cap did, and what a second try did."""
+    """For a run that repeats cut items: which responses needed the higher cap, and which only a second try."""
 
     of: str
     responses: int
@@ -74,7 +74,7 @@ class Difference(msgspec.Struct):
     paired_items: int
     paired_by: str | None
     unpaired_items: tuple[int, int]  # only in the baseline, only in the run
-    coverage: float  # the share of the baseline's responses (unpaired: of the run's) that the figures rest on
+    coverage: float  # the share of the baseline's responses (unpaired: of the run's) that could be compared
     confidence: float
     tokens_estimated: bool
     before: Side
@@ -85,7 +85,7 @@ class Difference(msgspec.Struct):
     cost_ratio: Estimate | None
     log_ratio: LogRatio
     tokens_per_extra_correct: float | None
-    items_needed: int | None  # to tell an accuracy difference of this size from none, four times in five
+    items_needed: int | None  # to detect an accuracy difference of this size with 80% power
     length_split: LengthSplit | None
     trace_differences: dict[str, Estimate | None] | None
     at_lower_cap: AtLowerCap | None
@@ -102,7 +102,7 @@ def difference(base: Run, other: Run, alpha: float) -> Difference:
     changes = _item_changes(paired)
     flips = paired.key is not None and not math.isnan(gain.value)
     items = paired.shared or min(paired.only_base, paired.only_other)
-    spread = (student(10**6, alpha) + 0.84) * gain.error
+    detectable = (student(10**6, alpha) + 0.84) * gain.error  # 0.84 is the normal quantile for 80% power
     return Difference(
         name=other.name,
         baseline=base.name,
@@ -120,11 +120,11 @@ def difference(base: Run, other: Run, alpha: float) -> Difference:
         cost_ratio=ratio_interval(mean_cost(paired.other) / mean_cost(paired.base), alpha),
         log_ratio=_log_ratio(old, new, alpha),
         tokens_per_extra_correct=extra_tokens / gain.value if gain.value > 1e-12 and extra_tokens > 0 else None,
-        items_needed=math.ceil(items * (spread / gain.value) ** 2) if abs(gain.value) > 1e-12 else None,
+        items_needed=math.ceil(items * (detectable / gain.value) ** 2) if abs(gain.value) > 1e-12 else None,
         length_split=_length_split(paired, new.mean_tokens - old.mean_tokens, alpha),
         trace_differences=_trace_differences(paired, alpha),
         at_lower_cap=_at_lower_cap(paired, alpha),
-        retry=retry_credit(other),
+        retry=retry_counts(other),
         gained=len(changes["gained"]) if flips else None,
         lost=len(changes["lost"]) if flips else None,
         examples={kind: _examples(paired, order[:_EXAMPLES]) for kind, order in changes.items()},
@@ -132,12 +132,12 @@ def difference(base: Run, other: Run, alpha: float) -> Difference:
 
 
 def _lacks_grade(run: Run) -> np.ndarray:
-    """By item: it was completed, and never graded."""
-    return (_item_means(run, ~run.cut) > 0) & (_item_means(run, run.graded & ~run.cut) == 0)
+    """For each item, whether it has completed responses and none of them is graded."""
+    return (_item_means(run, ~run.cut) > 0) & (_item_means(run, run.judged) == 0)
 
 
 def _graded_alike(paired: Pair) -> Pair:
-    """An item that only one run has a grade for counts in neither's correctness."""
+    """If only one run has a grade for an item, treat the item as ungraded in both."""
     if not (paired.key and paired.base.graded.any() and paired.other.graded.any()):
         return paired
     lacking = _lacks_grade(paired.base) | _lacks_grade(paired.other)
@@ -163,18 +163,14 @@ def _rate_difference(gap: Quantity, alpha: float) -> Estimate | None:
     return interval(gap, -1, 1, alpha, skewed=False)
 
 
-def _value(quantity: Quantity) -> float | None:
-    return None if math.isnan(quantity.value) else quantity.value
-
-
-def _side(run: Run, parts: Factors) -> Side:
-    looping = int(run.looping.sum()) if run.rows["looping"].count() else None
-    values = {name: _value(part) for name, part in parts._asdict().items()}
-    return Side(**values, correct=int(run.correct.sum()), responses=len(run.cut), looping=looping, cap=cap_in_use(run))
+def _side(run: Run, run_factors: Factors) -> Side:
+    looping = int(run.looping.sum()) if run.traced else None
+    values = {name: factor.known for name, factor in run_factors._asdict().items()}
+    return Side(**values, correct=int(run.correct.sum()), responses=len(run.cut), looping=looping, cap=run.cap)
 
 
 def _log_ratio(old: Factors, new: Factors, alpha: float) -> LogRatio:
-    # The total comes from accuracy and tokens, not from the three terms.
+    # The total is computed separately, so that a test can check that the three terms add up to it.
     total = (new.accuracy / new.mean_tokens).log() - (old.accuracy / old.mean_tokens).log()
     return LogRatio(
         interval((new.completion / old.completion).log(), alpha=alpha, skewed=False),
@@ -185,38 +181,39 @@ def _log_ratio(old: Factors, new: Factors, alpha: float) -> LogRatio:
 
 
 def _length_split(paired: Pair, change: Quantity, alpha: float) -> LengthSplit | None:
-    old, new = line(paired.base), line(paired.other)
+    old, new = fit_line(paired.base), fit_line(paired.other)
     if not old or not new:
         return None
-    size = float(np.nanmean(np.concatenate([run.numbers("workload") for run in paired[:2]])))
+    size = float(np.nanmean(np.concatenate([run.numbers("workload") for run in paired.runs])))
     overhead, coupling = new.terms[0] - old.terms[0], (new.terms[1] - old.terms[1]).times(size)
-    return LengthSplit(*(interval(part, alpha=alpha) for part in (overhead, coupling, change - overhead - coupling)))
+    return LengthSplit(*(interval(term, alpha=alpha) for term in (overhead, coupling, change - overhead - coupling)))
 
 
 def _trace_differences(paired: Pair, alpha: float) -> dict[str, Estimate | None] | None:
-    old, new = (trace_means(run) | {"loop_share": loop_share(run)} for run in (paired.base, paired.other))
+    old, new = (trace_means(run) | {"loop_share": loop_share(run)} for run in paired.runs)
     gaps = {name: _rate_difference(new[name] - old[name], alpha) for name in old}
     return gaps if any(gaps.values()) else None
 
 
 def _at_lower_cap(paired: Pair, alpha: float) -> AtLowerCap | None:
-    caps = [cap_in_use(run) for run in (paired.base, paired.other)]
+    """If the caps differ, compare the runs again with both cut at the lower one."""
+    caps = [run.cap for run in paired.runs]
     # A run with no known cap had a higher one if it wrote past the other's.
-    reached = [cap or np.nanmax(run.tokens, initial=0) for cap, run in zip(caps, paired[:2], strict=True)]
+    reached = [cap or np.nanmax(run.tokens, initial=0) for cap, run in zip(caps, paired.runs, strict=True)]
     lower = min(filter(None, caps), default=None)
-    guessed = any(run.rows["tokens_estimated"].all() and not run.rows["max_tokens"].count() for run in paired[:2])
-    if lower is None or guessed or max(reached) <= 1.01 * lower:
+    estimated = any(run.rows["tokens_estimated"].all() and not run.rows["max_tokens"].count() for run in paired.runs)
+    if lower is None or estimated or max(reached) <= 1.01 * lower:
         return None
-    old, new = (factors(replay(run, lower)) for run in (paired.base, paired.other))
+    old, new = (factors(replay(run, lower)) for run in paired.runs)
     return AtLowerCap(
         lower,
-        (_value(old.accuracy), _value(new.accuracy)),
+        (old.accuracy.known, new.accuracy.known),
         _rate_difference(new.accuracy - old.accuracy, alpha),
         ratio_interval(new.mean_tokens / old.mean_tokens, alpha),
     )
 
 
-def retry_credit(run: Run) -> Retry | None:
+def retry_counts(run: Run) -> Retry | None:
     if not run.rows["retry_of"].count():
         return None
     longer = run.where(pl.col("tokens") > pl.col("retry_cap"))
@@ -232,7 +229,7 @@ def _item_changes(paired: Pair) -> dict[str, np.ndarray]:
     """Items that became mostly right, mostly wrong, or longer; those that grew most come first."""
     if paired.key is None:
         return dict.fromkeys(["gained", "lost", "grew"], np.array([], int))
-    was, now = (_item_means(run, np.where(run.graded | run.cut, run.correct, np.nan)) for run in paired[:2])
+    was, now = (_item_means(run, np.where(run.graded | run.cut, run.correct, np.nan)) for run in paired.runs)
     growth = _item_means(paired.other, paired.other.tokens) - _item_means(paired.base, paired.base.tokens)
     order = np.argsort(-growth, kind="stable")
     kinds = {"gained": (was <= 0.5) & (now > 0.5), "lost": (was > 0.5) & (now <= 0.5), "grew": growth > 0}
@@ -242,7 +239,7 @@ def _item_changes(paired: Pair) -> dict[str, np.ndarray]:
 def _examples(paired: Pair, items: np.ndarray) -> list[ItemChange]:
     changes = []
     for item in items:
-        old, new = (run.items.index == item for run in (paired.base, paired.other))
+        old, new = (run.items.index == item for run in paired.runs)
         tokens = float(paired.base.tokens[old].mean()), float(paired.other.tokens[new].mean())
         if not math.isnan(sum(tokens)):
             changes.append(ItemChange(label_of(paired.other.rows.row(int(new.argmax()), named=True)), tokens))

@@ -1,7 +1,8 @@
 """Estimates with 95% intervals, with items as the unit.
 
-Every figure is a smooth function of sums over items. So it can carry each item's influence on it through
-arithmetic, and one routine gives the interval of a mean, a ratio, a slope or a paired difference.
+A `Quantity` holds a value and each item's influence on it: how far that item pulls the value up or down. Arithmetic
+on quantities carries the influences along (the delta method). So the same code gives the interval of a mean, a ratio,
+a slope or a paired difference.
 """
 
 import math
@@ -17,7 +18,7 @@ Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 _RESAMPLES = 2000
-_BOOTSTRAP_ITEMS = range(15, 2049)  # with fewer the resamples degenerate; with more, Student's t does as well
+_BOOTSTRAP_ITEMS = range(15, 2049)  # with fewer, resamples are too alike; with more, Student's t is enough
 
 
 class Estimate(msgspec.Struct, frozen=True):
@@ -25,21 +26,27 @@ class Estimate(msgspec.Struct, frozen=True):
     low: float | None
     high: float | None
 
-    def straddles(self, threshold: float) -> bool:
+    def allows(self, threshold: float) -> bool:
+        """Whether the true value could be the threshold. With no interval, it could be anything."""
         return self.low is None or self.high is None or self.low <= threshold <= self.high
 
 
 @dataclass(frozen=True)
 class Quantity:
-    """NaN when it cannot be known."""
+    """A figure before it gets its interval. The value is NaN if it cannot be known."""
 
     value: float
     influence: Array  # by item; sums to zero
-    items: int  # that it rests on
+    items: int  # how many it is computed from
     responses: int
     step: float = 0.0  # for a rate: how far one response would move it
 
-    def _with(self, other: "Quantity", value: float, mine: float, theirs: float) -> "Quantity":
+    @property
+    def known(self) -> float | None:
+        return value_or_none(self.value)
+
+    def _combine(self, other: "Quantity", value: float, mine: float, theirs: float) -> "Quantity":
+        """`mine` and `theirs` are the derivatives of the new value with respect to the two old ones."""
         return Quantity(
             value,
             mine * self.influence + theirs * other.influence,
@@ -49,30 +56,34 @@ class Quantity:
         )
 
     def __add__(self, other: "Quantity") -> "Quantity":
-        return self._with(other, self.value + other.value, 1, 1)
+        return self._combine(other, self.value + other.value, 1, 1)
 
     def __sub__(self, other: "Quantity") -> "Quantity":
-        return self._with(other, self.value - other.value, 1, -1)
+        return self._combine(other, self.value - other.value, 1, -1)
 
     def __mul__(self, other: "Quantity") -> "Quantity":
-        return self._with(other, self.value * other.value, other.value, self.value)
+        return self._combine(other, self.value * other.value, other.value, self.value)
 
     def __truediv__(self, other: "Quantity") -> "Quantity":
         below = other.value or math.nan
-        return self._with(other, self.value / below, 1 / below, -self.value / below**2)
+        return self._combine(other, self.value / below, 1 / below, -self.value / below**2)
 
     def times(self, factor: float) -> "Quantity":
-        return self._with(self, self.value * factor, factor, 0)
+        return self._combine(self, self.value * factor, factor, 0)
 
     def log(self) -> "Quantity":
         value = self.value if self.value > 0 else math.nan
-        return self._with(self, math.log(value), 1 / value, 0)
+        return self._combine(self, math.log(value), 1 / value, 0)
 
     @property
     def error(self) -> float:
-        """Two imagined items, one up and one down, keep rates that never differ from looking certain."""
+        """The standard error. A rate gets two imagined items, one up and one down, so that its error is never 0."""
         variance = float(self.influence @ self.influence) * self.items / max(self.items - 1, 1)
         return math.sqrt(variance + 2 * self.step**2)
+
+
+def value_or_none(value: float) -> float | None:
+    return value if math.isfinite(value) else None
 
 
 @dataclass(frozen=True)
@@ -83,13 +94,13 @@ class Items:
     count: int
 
     def quantity(self, value: float, influences: Array, where: Mask) -> Quantity:
-        """From the influence of each response in `where`."""
+        """Add up the influences by item. There is one for each response in `where`."""
         index = self.index[where]
         items = int(np.count_nonzero(np.bincount(index)))
         return Quantity(float(value), np.bincount(index, influences, self.count).astype(float), items, len(index))
 
     def ratio(self, above: Array | Mask, below: Array | Mask) -> Quantity:
-        """Sum over sum, of the responses for which both are known."""
+        """sum(above) / sum(below), over the responses where `above` is known and `below` is positive."""
         where = (below > 0) & ~np.isnan(above)
         above, below = above[where].astype(float), below[where].astype(float)
         total = float(below.sum()) or math.nan
@@ -105,7 +116,7 @@ class Items:
 
 
 def proportion(share: Quantity) -> Estimate | None:
-    """Wilson's interval, on as many independent responses as the items are worth."""
+    """Wilson's interval. Responses to one item are alike, so it uses their effective sample size."""
     if math.isnan(share.value):
         return None
     value, variance = share.value, float(share.influence @ share.influence)
@@ -126,24 +137,24 @@ def wilson(share: float, size: float, z: float) -> tuple[float, float]:
 def interval(
     quantity: Quantity, least: float = -math.inf, most: float = math.inf, alpha: float = 0.05, skewed: bool = True
 ) -> Estimate | None:
-    """The studentised bootstrap; or Student's t, for what is not skewed, such as a difference of rates."""
+    """A studentised bootstrap interval. With `skewed=False`, as for a difference of rates, it uses Student's t."""
     value, error = quantity.value, quantity.error
     if not math.isfinite(value):
         return None
     if quantity.items < 3 or not math.isfinite(error):
         return Estimate(value, None, None)
     degrees = _degrees(quantity) if skewed else quantity.items - 1
-    down = up = reach = student(degrees, alpha)
+    down = up = width = student(degrees, alpha)
     if skewed and quantity.items >= _BOOTSTRAP_ITEMS.start and len(quantity.influence) in _BOOTSTRAP_ITEMS:
         widening = student(quantity.items - 1, alpha) / student(quantity.items - 1, 0.05)
         # The bootstrap only widens: a sample with long tails can look skewed the wrong way.
-        down, up = (min(max(side * widening, reach), reach * 3) for side in _bootstrap_reach(quantity))
-    grain = 0 if skewed else quantity.step / 2  # a count moves in whole responses
-    return Estimate(value, max(least, value - down * error - grain), min(most, value + up * error + grain))
+        down, up = (min(max(side * widening, width), width * 3) for side in _bootstrap_widths(quantity))
+    margin = 0 if skewed else quantity.step / 2  # continuity correction
+    return Estimate(value, max(least, value - down * error - margin), min(most, value + up * error + margin))
 
 
 def ratio_interval(quantity: Quantity, alpha: float = 0.05) -> Estimate | None:
-    """For a positive figure, by way of its logarithm."""
+    """The interval of a positive figure, computed on the log scale."""
     logged = interval(quantity.log(), alpha=alpha)
     if logged is None or logged.low is None or logged.high is None:
         return None if math.isnan(quantity.value) else Estimate(quantity.value, None, None)
@@ -152,12 +163,13 @@ def ratio_interval(quantity: Quantity, alpha: float = 0.05) -> Estimate | None:
 
 
 def _degrees(quantity: Quantity) -> float:
-    """Where a few items hold most of the variance, the error is known only as well as those few tell it."""
+    """Satterthwaite's degrees of freedom. They are low when a few items cause most of the variance."""
     squares = (quantity.influence / (quantity.error or 1.0)) ** 2
     return min(quantity.items - 1, max(4, 2 / max(float(squares @ squares), 1e-12)))
 
 
-def _bootstrap_reach(quantity: Quantity) -> tuple[float, float]:
+def _bootstrap_widths(quantity: Quantity) -> tuple[float, float]:
+    """How many standard errors the interval extends below the value, and how many above."""
     scale = quantity.error or 1.0
     influence = np.sort(quantity.influence) / scale  # sorted, so that the order of rows changes nothing
     size = len(influence)
@@ -170,7 +182,7 @@ def _bootstrap_reach(quantity: Quantity) -> tuple[float, float]:
 
 @cache
 def _weights(items: int) -> NDArray[np.float32]:
-    """How often each item is drawn in each resample: Poisson counts, by a table, which is ten times quicker."""
+    """How often each item is drawn in each resample: Poisson counts. A lookup table is ten times faster."""
     chances = np.cumsum([math.exp(-1) / math.factorial(times) for times in range(10)])
     counts = np.searchsorted(chances, (np.arange(1 << 16) + 0.5) / (1 << 16)).astype(np.float32)
     return counts[np.random.default_rng(0).integers(1 << 16, size=(items, _RESAMPLES), dtype=np.uint16)]

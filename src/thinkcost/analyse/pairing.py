@@ -1,5 +1,6 @@
-"""Which runs answer the same items, and which responses answer the same one."""
+"""Find the runs that answer the same items, and match their responses by item."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,12 +10,9 @@ import polars as pl
 from thinkcost.analyse.intervals import Items
 from thinkcost.analyse.runs import Run, numbered
 
-# Shares of the larger run's items that two runs need in common: to be ranked, and to serve as each other's reference.
-SAME_ITEMS, PEERS = 0.9, 0.5
-
 
 class Pair(NamedTuple):
-    """Two runs with one numbering of items, and cut down to the shared ones if there are any."""
+    """Two runs with one numbering of items. If they share any items, only those are kept."""
 
     base: Run
     other: Run
@@ -22,6 +20,10 @@ class Pair(NamedTuple):
     shared: int
     only_base: int
     only_other: int
+
+    @property
+    def runs(self) -> tuple[Run, Run]:
+        return self.base, self.other
 
 
 def pair(base: Run, other: Run) -> Pair:
@@ -53,31 +55,30 @@ def pairing_key(base: pl.DataFrame, other: pl.DataFrame) -> str | None:
 
 def _pairing(base: pl.DataFrame, other: pl.DataFrame) -> tuple[str | None, int]:
     """The column that pairs two runs, and how many of its values they share."""
-    by_item = _overlap(base, other, "item")
-    ids_fit = by_item.height and not _other_problems(by_item)
+    by_item = _joined(base, other, "item")
+    ids_fit = by_item.height and not _ids_collide(by_item)
     if ids_fit and (by_item["prompt_id"] == by_item["prompt_id_right"]).sum() >= by_item.height / 2:
         return "item", by_item.height
-    prompts = _overlap(base, other, "prompt_id").height if base["prompt_id"].count() else 0
-    # If the same prompts stand under other ids, the ids only number the rows.
+    prompts = _joined(base, other, "prompt_id").height if base["prompt_id"].count() else 0
+    # If the runs have the same prompts under different ids, the ids are only row numbers.
     if ids_fit and prompts < by_item.height / 2:
         return "item", by_item.height
     return "prompt_id" if prompts else None, prompts
 
 
-def _overlap(base: pl.DataFrame, other: pl.DataFrame, key: str) -> pl.DataFrame:
+def _joined(base: pl.DataFrame, other: pl.DataFrame, key: str) -> pl.DataFrame:
     columns = dict.fromkeys([key, "gold", "prompt_id"])
     left, right = (rows.select(*columns).drop_nulls(key).unique(key, keep="first") for rows in (base, other))
     return left.join(right, on=key)
 
 
-def _other_problems(overlap: pl.DataFrame) -> bool:
-    """Two data sets both number their items from 0; their gold answers tell them apart."""
+def _ids_collide(overlap: pl.DataFrame) -> bool:
+    """Whether equal ids name different items, as when two benchmarks both count from 0. Gold answers show it."""
     gold, other = pl.col("gold"), pl.col("gold_right")
-    agree = (gold == other) | (gold.cast(pl.Float64, strict=False) == other.cast(pl.Float64, strict=False)).fill_null(
-        False
-    )
+    same_number = gold.cast(pl.Float64, strict=False) == other.cast(pl.Float64, strict=False)
+    agree = (gold == other) | same_number.fill_null(False)
     same_prompt = pl.col("prompt_id").eq(pl.col("prompt_id_right")).fill_null(False)
-    # Shuffled choices change the gold letter of a well-named item.
+    # Shuffling the choices changes the gold letter, so trust an id that is more than a number.
     shuffled = (gold.str.len_chars() == 1) & ~pl.col("item").str.contains(r"^\d+$")
     agreement = overlap.select(
         (agree | same_prompt | shuffled).filter(gold.is_not_null() & other.is_not_null()).mean()
@@ -85,24 +86,26 @@ def _other_problems(overlap: pl.DataFrame) -> bool:
     return agreement is not None and agreement < 0.6
 
 
-def item_sets(runs: list[Run], share: float) -> list[list[Run]]:
-    """Runs that were given the same items. Runs that name no items are taken to be alike."""
+def item_overlap(first: Run, second: Run) -> float:
+    """The share of the larger run's items that both runs were given. Two runs that name no items count as 1."""
+    left, right = (pl.concat([run.rows, run.errors]) for run in (first, second))
+    if not left["item"].count() or not right["item"].count():
+        return float(left["item"].count() == right["item"].count())
+    key, shared = _pairing(left, right)
+    return shared / max(rows[key].drop_nulls().n_unique() for rows in (left, right)) if key else 0.0
+
+
+def item_sets(runs: list[Run], overlap: Callable[[Run, Run], float], least: float) -> list[list[Run]]:
+    """Put each run in the first set of its group whose first run overlaps with it by `least` or more."""
     sets: list[list[Run]] = []
-    tried = {run.name: pl.concat([run.rows, run.errors]) for run in runs} if len(runs) > 1 else {}
     by_group: dict[str | None, list[list[Run]]] = {}
     for run in runs:
-        rivals = by_group.setdefault(run.group, [])
-        home = next((each for each in rivals[-20:] if _same_items(tried[each[0].name], tried[run.name], share)), None)
-        if home is None:
-            home = []
-            rivals.append(home)
-            sets.append(home)
-        home.append(run)
+        group_sets = by_group.setdefault(run.group, [])
+        # Only the latest sets are tried, so that many unrelated runs do not take quadratic time.
+        match = next((each for each in group_sets[-20:] if overlap(each[0], run) >= least), None)
+        if match is None:
+            match = []
+            group_sets.append(match)
+            sets.append(match)
+        match.append(run)
     return sets
-
-
-def _same_items(first: pl.DataFrame, second: pl.DataFrame, share: float) -> bool:
-    if not first["item"].count() or not second["item"].count():
-        return first["item"].count() == second["item"].count()
-    key, shared = _pairing(first, second)
-    return key is not None and shared >= share * max(rows[key].drop_nulls().n_unique() for rows in (first, second))

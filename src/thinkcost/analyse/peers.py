@@ -1,4 +1,4 @@
-"""What other runs on the same items supply: a reference length, and a workload."""
+"""Peers are runs on mostly the same items. They give each other a reference length and a workload."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from thinkcost.analyse.runs import Run
 
 
 def _key(peers: list[Run]) -> str | None:
-    """The column in which these runs name their items alike."""
+    """The column that pairs the items of these runs."""
     answering = [run.rows for run in peers if run.rows.height]
     return pairing_key(*answering[:2]) if len(answering) > 1 else None
 
@@ -28,7 +28,7 @@ def _by_item(run: Run, values: pl.DataFrame, key: str) -> pl.Series:
 
 
 def verbosity_against_peers(peers: list[Run]) -> dict[str, Quantity]:
-    """The shortest correct response to the same item in any run, over the run's own correct ones."""
+    """Each run's verbosity score. An item's reference is the shortest correct response to it in any run."""
     if (key := _key(peers)) is None:
         return {}
     tried = pl.concat(run.rows[key].unique() for run in peers)

@@ -1,7 +1,4 @@
-"""How runs on the same items stand to each other."""
-
-import math
-from typing import NamedTuple
+"""Rank runs on the same items, and choose the best."""
 
 import msgspec
 import numpy as np
@@ -20,7 +17,7 @@ class Rank(msgspec.Struct):
 
 
 class Ranking(msgspec.Struct):
-    """Of one set of runs on the same items."""
+    """The result for one set of runs on the same items."""
 
     runs: list[str]
     best: str
@@ -30,17 +27,12 @@ class Ranking(msgspec.Struct):
     rank_correlation: float | None
 
 
-class Standing(NamedTuple):
-    ranking: Ranking | None
-    ranks: dict[str, Rank]
-
-
-def standing(peers: list[Run], parts: dict[str, Factors]) -> Standing:
-    runs = [run for run in peers if not math.isnan((parts[run.name].accuracy / parts[run.name].mean_tokens).value)]
+def rank_runs(peers: list[Run], by_run: dict[str, Factors]) -> tuple[Ranking | None, dict[str, Rank]]:
+    runs = [run for run in peers if (by_run[run.name].accuracy / by_run[run.name].mean_tokens).known is not None]
     if len(runs) < 2:
-        return Standing(None, {})
-    accuracy = np.array([parts[run.name].accuracy.value for run in runs])
-    tokens = np.array([parts[run.name].mean_tokens.value for run in runs])
+        return None, {}
+    accuracy = np.array([by_run[run.name].accuracy.value for run in runs])
+    tokens = np.array([by_run[run.name].mean_tokens.value for run in runs])
     by_accuracy, by_rate = (
         pl.Series(values).round_sig_figs(12).rank(descending=True).to_numpy()
         for values in (accuracy, accuracy / tokens)
@@ -63,11 +55,11 @@ def standing(peers: list[Run], parts: dict[str, Factors]) -> Standing:
         cheapest_by="cost" if priced else "tokens",
         rank_correlation=float(np.corrcoef(by_accuracy, by_rate)[0, 1]) if varied else None,
     )
-    return Standing(ranking, ranks)
+    return ranking, ranks
 
 
 def _within_noise(top: Run, run: Run) -> bool:
     paired = pair(top, run)
     gap = interval(factors(paired.other).accuracy - factors(paired.base).accuracy, skewed=False)
-    # However few the items, a run with nothing right is not the best beside one with something.
-    return bool(run.correct.any() or not top.correct.any()) and (gap is None or gap.straddles(0))
+    # A run with no correct response never ties with a run that has one, however small the sample.
+    return bool(run.correct.any() or not top.correct.any()) and (gap is None or gap.allows(0))

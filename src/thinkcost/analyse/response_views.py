@@ -1,4 +1,4 @@
-"""Single responses, made short enough to show: repeats are folded and long stretches left out."""
+"""Single responses, made short enough to show: repeats are folded, and the middle of a long text is left out."""
 
 from collections.abc import Collection, Iterator
 from typing import Any, Literal
@@ -6,16 +6,15 @@ from typing import Any, Literal
 import msgspec
 import polars as pl
 
-from thinkcost.analyse.chart_data import KIND
-from thinkcost.analyse.runs import Run, label_of
+from thinkcost.analyse.runs import KIND, Run, label_of
 from thinkcost.schema import TEXTS, Texts
 
-_MOST, _MOST_BYTES = 400, 2_800_000
+_MOST_RESPONSES, _MOST_BYTES = 400, 2_800_000
 _REPEAT_CHARACTERS = 600
 
 
 class Passage(msgspec.Struct, array_like=True):
-    kind: Literal["text", "repeat", "gap", "loop"]  # loop marks where one begins
+    kind: Literal["text", "repeat", "gap", "loop"]  # "loop" has no text, and marks where a loop begins
     text: str = ""
     count: int = 0  # repeats, or characters left out
 
@@ -33,11 +32,11 @@ class ResponseView(msgspec.Struct):
     gold: str | None = None
     loop_text: str | None = None
     texts: dict[str, list[Passage]] = {}
-    stale: list[float] = []
+    stale: list[float] = []  # from start to end, the share of the text that repeats earlier text
 
 
 def response_views(runs: list[Run], texts: Texts, wanted: Collection[int]) -> list[ResponseView]:
-    """The wanted responses, then the costliest of each kind in each run in turn; the costliest come first."""
+    """The responses for a page, longest first: the `wanted` positions, and the longest of each kind in each run."""
     rows = pl.concat(pl.concat([run.rows, run.errors]).with_columns(name=pl.lit(run.name)) for run in runs)
     position = pl.col("position")
     with_text = position.is_in(list(texts))
@@ -46,7 +45,7 @@ def response_views(runs: list[Run], texts: Texts, wanted: Collection[int]) -> li
         .with_columns(turn=pl.int_range(pl.len()).over("name", KIND, with_text), size=pl.int_range(pl.len()))
         .filter(position.is_in(list(wanted)) | with_text | ~with_text.any().over("name"))
         .sort(~position.is_in(list(wanted)), "turn", "size")
-        .head(_MOST)
+        .head(_MOST_RESPONSES)
         .sort("size")
     )
     whole = [response_view(row, texts.get(row["position"])) for row in chosen.iter_rows(named=True)]
@@ -58,7 +57,7 @@ def response_views(runs: list[Run], texts: Texts, wanted: Collection[int]) -> li
 
 def _page_bytes(shown: list[ResponseView]) -> int:
     encoded = msgspec.json.encode(shown)
-    return len(encoded) + 5 * encoded.count(b"<")  # which a page must spell out
+    return len(encoded) + 5 * encoded.count(b"<")  # the page writes "<" as a six-byte escape
 
 
 def response_view(row: dict[str, Any], texts: tuple[bytes | None, ...] | None) -> ResponseView:
@@ -71,49 +70,49 @@ def response_view(row: dict[str, Any], texts: tuple[bytes | None, ...] | None) -
     from thinkcost.measure.traces import fold
 
     shown.gold, shown.loop_text, shown.texts = row["gold"], row["loop_text"], {}
-    loop = row["loop_start"]  # counted from the trace's start, on into the answer
+    loop = row["loop_start"]  # an offset into the trace followed by the answer
     for name, encoded in zip(TEXTS, texts, strict=True):
         text = (encoded or b"").decode()
         if text and name == "prompt":
             shown.texts[name] = [Passage("text", text)]
         elif text:
             folded = fold(text)
-            shown.texts[name] = list(
-                _marked(folded.segments, loop if loop is not None and 0 <= loop < len(text) else None)
-            )
+            loop_here = loop if loop is not None and 0 <= loop < len(text) else None
+            shown.texts[name] = list(_passages(folded.segments, loop_here))
             shown.stale = shown.stale or [round(share, 2) for share in folded.stale]
             loop = None if loop is None else loop - len(text)
     return shown
 
 
-def _marked(segments: list[tuple[int, str, int]], loop: int | None) -> Iterator[Passage]:
+def _passages(segments: list[tuple[int, str, int]], loop: int | None) -> Iterator[Passage]:
     for start, text, times in segments:
         if loop is not None and loop < start + len(text) * times:
             before = text[: max(0, loop - start)] if times == 1 else ""
-            yield from [Passage("text", before)] * bool(before)
+            if before:
+                yield Passage("text", before)
             yield Passage("loop")
             text, loop = text[len(before) :], None
         yield Passage("text", text) if times == 1 else Passage("repeat", text, times)
 
 
 def shortened(whole: ResponseView, room: int) -> ResponseView:
-    """To about that many characters, most of them for the longest text."""
-    sizes = {name: sum(len(each.text) for each in stretches) for name, stretches in whole.texts.items()}
+    """Shorten the texts to about `room` characters in all. The longest text gets most of them."""
+    sizes = {name: sum(len(each.text) for each in passages) for name, passages in whole.texts.items()}
     texts = {}
     for place, name in enumerate(sorted(sizes, key=sizes.__getitem__)):
         share = room if place == len(sizes) - 1 else min(sizes[name], room // 4)
-        texts[name], room = _windows(whole.texts[name], share), room - share
+        texts[name], room = _shortened_text(whole.texts[name], share), room - share
     return msgspec.structs.replace(whole, texts={name: texts[name] for name in whole.texts})
 
 
-def _windows(stretches: list[Passage], room: int) -> list[Passage]:
+def _shortened_text(passages: list[Passage], room: int) -> list[Passage]:
     """Keep the start, the end, the surroundings of the loop's start, and the repeat that holds most text."""
-    sizes = [len(each.text) if each.kind == "text" else min(len(each.text), _REPEAT_CHARACTERS) for each in stretches]
+    sizes = [len(each.text) if each.kind == "text" else min(len(each.text), _REPEAT_CHARACTERS) for each in passages]
     total = sum(sizes)
-    loop = next((sum(sizes[:place]) for place, each in enumerate(stretches) if each.kind == "loop"), None)
+    loop = next((sum(sizes[:place]) for place, each in enumerate(passages) if each.kind == "loop"), None)
     side = room // 2 + 1 if loop is None else room // 4
     windows = [(0, side), *([] if loop is None else [(loop - side, loop + side)]), (total - side, total)]
-    largest = max(stretches, key=lambda each: len(each.text) * each.count)
+    largest = max(passages, key=lambda each: len(each.text) * each.count)
     kept: list[Passage] = []
     start = 0
 
@@ -123,21 +122,23 @@ def _windows(stretches: list[Passage], room: int) -> list[Passage]:
         elif characters > 0:
             kept.append(Passage("gap", "", characters))
 
-    for stretch, size in zip(stretches, sizes, strict=True):
+    for passage, size in zip(passages, sizes, strict=True):
         spans = (
             [(0, size)] if total <= room else [(max(low - start, 0), min(high - start, size)) for low, high in windows]
         )
         spans = sorted(span for span in spans if span[0] < span[1])
-        if stretch.kind == "text":
+        if passage.kind == "text":
             done = 0
             for low, high in spans:
                 leave_out(low - done)
-                kept += [Passage("text", stretch.text[max(low, done) : high])] * (high > done)
+                if high > done:
+                    kept.append(Passage("text", passage.text[max(low, done) : high]))
                 done = max(done, high)
             leave_out(size - done)
-        elif spans or stretch.kind == "loop" or stretch is largest:
-            kept.append(Passage(stretch.kind, stretch.text[:size] + "…" * (size < len(stretch.text)), stretch.count))
+        elif spans or passage.kind == "loop" or passage is largest:
+            text = passage.text if size == len(passage.text) else passage.text[:size] + "…"
+            kept.append(Passage(passage.kind, text, passage.count))
         else:
-            leave_out(len(stretch.text) * stretch.count)
+            leave_out(len(passage.text) * passage.count)
         start += size
     return kept

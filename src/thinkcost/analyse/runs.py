@@ -1,4 +1,4 @@
-"""The table of responses, split into runs and seen as arrays."""
+"""Split the table of responses into runs, which give their columns as arrays."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,22 +7,30 @@ import numpy as np
 import polars as pl
 
 from thinkcost.analyse.intervals import Array, Items, Mask
+from thinkcost.schema import LAST_CALL
+
+# Token sums and charts sort responses into fewer kinds than there are outcomes.
+KINDS = ("correct", "ungraded", "wrong", "cut", "looping", "error")
+OUTCOME_KIND = pl.col("outcome").replace({"no_answer": "wrong", "refused": "wrong"})
+KIND = pl.when(pl.col("looping")).then(pl.lit("looping")).otherwise(OUTCOME_KIND)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Run:
-    base: str  # its name in the log
-    group: str | None
+    """The responses of one run. Each array has one entry for each of `rows`."""
+
+    log_name: str
+    group: str | None  # from --by
     rows: pl.DataFrame  # without errors, which are left out of every rate
     errors: pl.DataFrame
     items: Items
 
     @property
     def name(self) -> str:
-        return f"{self.base} ({self.group})" if self.group else self.base
+        return f"{self.log_name} ({self.group})" if self.group else self.log_name
 
     def numbers(self, column: str) -> Array:
-        """NaN where unknown."""
+        """The column as floats, with NaN for a missing value."""
         return self.rows[column].cast(pl.Float64).to_numpy()
 
     def where(self, condition: pl.Expr) -> Mask:
@@ -48,9 +56,44 @@ class Run:
     def looping(self) -> Mask:
         return self.where(pl.col("looping"))
 
+    @cached_property
+    def judged(self) -> Mask:
+        """Completed and graded. Conditional correctness is measured on these."""
+        return self.graded & ~self.cut
+
+    @cached_property
+    def cut_by_cap(self) -> Mask:
+        return self.cut & self.where(pl.col("cut_by") == "cap") & (self.tokens > 0)
+
+    @property
+    def traced(self) -> int:
+        """How many responses have a trace that was measured."""
+        return self.rows["looping"].count()
+
+    @cached_property
+    def cut_length(self) -> int | None:
+        """The length at which responses were really cut. It can differ from the cap that was asked for."""
+        cut = self.rows.filter(self.cut_by_cap)
+        if cut.is_empty():
+            return None
+        asked = pl.col("max_tokens")
+        as_asked = pl.col("tokens_estimated") | ((LAST_CALL - asked).abs() <= 0.01 * asked)
+        return int(cut.select(pl.when(as_asked).then(asked).fill_null(LAST_CALL).quantile(0.5, "higher")).item())
+
+    @cached_property
+    def cap(self) -> int | None:
+        """The cap in use. If responses had different caps, this is the highest."""
+        longest = self.rows.select(LAST_CALL.filter(~pl.col("tokens_estimated")).max()).item() or 0
+        asked = self.rows.select(pl.max("max_tokens")).item()
+        if self.cut_length and longest <= 1.05 * self.cut_length:
+            return self.cut_length
+        if asked and longest <= 1.01 * asked:
+            return asked
+        return longest if self.cut_length else None
+
     def only(self, where: Mask, items: Items | None = None) -> "Run":
         rows = self.rows.filter(where)
-        return Run(self.base, self.group, rows, self.errors, items or numbered(rows["item_key"].to_numpy()))
+        return Run(self.log_name, self.group, rows, self.errors, items or numbered(rows["item_key"].to_numpy()))
 
 
 def numbered(keys: np.ndarray) -> Items:
@@ -59,7 +102,7 @@ def numbered(keys: np.ndarray) -> Items:
 
 
 def split_runs(table: pl.DataFrame) -> list[Run]:
-    """In the log's order, and each run's groups in their own."""
+    """Runs keep the log's order. The groups of a run are sorted, as numbers where possible."""
     position = pl.int_range(pl.len(), dtype=pl.UInt64)
     table = table.with_columns(
         position=position,
@@ -67,15 +110,15 @@ def split_runs(table: pl.DataFrame) -> list[Run]:
         item_key=pl.when(pl.col("item").is_null()).then(position).otherwise(pl.col("item").hash()),
     )
     runs = []
-    for (base, group), rows in table.partition_by("run", "group", as_dict=True).items():
+    for (log_name, group), rows in table.partition_by("run", "group", as_dict=True).items():
         failed = rows["outcome"] == "error"
         kept = rows.filter(~failed)
-        runs.append(Run(str(base), group, kept, rows.filter(failed), numbered(kept["item_key"].to_numpy())))
-    first = {base: place for place, base in enumerate(dict.fromkeys(run.base for run in runs))}
-    return sorted(runs, key=lambda run: (first[run.base], _natural(run.group or "")))
+        runs.append(Run(str(log_name), group, kept, rows.filter(failed), numbered(kept["item_key"].to_numpy())))
+    first = {log_name: place for place, log_name in enumerate(dict.fromkeys(run.log_name for run in runs))}
+    return sorted(runs, key=lambda run: (first[run.log_name], _group_order(run.group or "")))
 
 
-def _natural(group: str) -> tuple[float, str]:
+def _group_order(group: str) -> tuple[float, str]:
     try:
         return float(group.rpartition("=")[2]), group
     except ValueError:
@@ -83,5 +126,5 @@ def _natural(group: str) -> tuple[float, str]:
 
 
 def label_of(row: dict) -> str:
-    """How a reader finds a response in the log: by its item, or else by its row."""
+    """The name by which a user can find a response in the log: its item, or else its row number."""
     return f"row {row['row']}" if row["item"] in (None, row["prompt_id"]) else row["item"]

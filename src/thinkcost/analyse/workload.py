@@ -37,28 +37,28 @@ class Fit(NamedTuple):
 
 
 def least_squares(run: Run, outcome: Array, predictors: list[Array], where: Mask) -> Fit | None:
-    """An intercept and a slope for each predictor; None if the data cannot fix them."""
+    """An intercept and a slope for each predictor; None if the data cannot determine them."""
     y = outcome[where]
     if len(y) <= len(predictors) or any(np.ptp(each[where]) == 0 for each in predictors):
         return None
     x = np.column_stack([np.ones(len(y)), *(each[where] for each in predictors)])
     scale = np.abs(x).max(axis=0)
-    pull = (x / scale) @ np.linalg.pinv((x / scale).T @ (x / scale)) / scale  # of each response on each term
-    values = y @ pull
+    weights = (x / scale) @ np.linalg.pinv((x / scale).T @ (x / scale)) / scale  # each response's weight in each term
+    values = y @ weights
     residuals = y - x @ values
-    # A response that the line is drawn to has a residual that is too small.
-    inflated = residuals / np.sqrt(np.maximum(1 - np.einsum("ij,ij->i", pull, x), 0.01))
-    terms = [run.items.quantity(value, each * inflated, where) for value, each in zip(values, pull.T, strict=True)]
+    # A response with high leverage pulls the line toward itself, so its residual is too small (the HC2 correction).
+    inflated = residuals / np.sqrt(np.maximum(1 - np.einsum("ij,ij->i", weights, x), 0.01))
+    terms = [run.items.quantity(value, each * inflated, where) for value, each in zip(values, weights.T, strict=True)]
     return Fit(terms, float(residuals @ residuals / (y.var() * len(y))) if np.ptp(y) else math.nan)
 
 
 def fitted_responses(run: Run) -> Mask:
-    """The correct ones; with no grades, the completed ones."""
+    """The line is fitted to the correct responses, or to the completed ones if there are no grades."""
     known = ~np.isnan(run.numbers("workload") + run.tokens)
     return known & (run.correct if run.graded.any() else ~run.cut)
 
 
-def line(run: Run) -> Fit | None:
+def fit_line(run: Run) -> Fit | None:
     return least_squares(run, run.tokens, [run.numbers("workload")], fitted_responses(run))
 
 
@@ -71,7 +71,7 @@ def workload_figures(run: Run) -> Workload | None:
     kappa = mean(tokens, positive) / (mean(size, positive) * per_unit)
     logged = positive & (tokens > 0)
     power = least_squares(run, np.log(np.where(logged, tokens, 1)), [np.log(np.where(logged, size, 1))], logged)
-    fit, points = line(run), int(fitted_responses(run).sum())
+    fit, points = fit_line(run), int(fitted_responses(run).sum())
     r2 = max(0.0, 1 - fit.unexplained) if fit and not math.isnan(fit.unexplained) else None
     return Workload(
         overhead=interval(fit.terms[0]) if fit else None,
@@ -87,9 +87,9 @@ def workload_figures(run: Run) -> Workload | None:
 
 
 def _knee(run: Run, straight: Fit) -> Knee | None:
-    """Where a two-piece line leaves a tenth less unexplained, and bends by four standard errors."""
+    """Where the slope changes. The bend must remove 10% of the unexplained variance, and be 4 standard errors."""
     size, where = run.numbers("workload"), fitted_responses(run)
-    where &= np.arange(len(where)) % (1 + len(where) // 20_000) == 0  # plenty to place a knee
+    where &= np.arange(len(where)) % (1 + len(where) // 20_000) == 0  # a sample of this size is enough
     known = size[where]
     if len(known) < 2 * RELIABLE_POINTS or len(np.unique(known)) < 4 or not straight.unexplained > 1e-9:
         return None

@@ -1,1 +1,1 @@
-"""Figures in, findings and verdicts out."""
+"""Turn figures into findings, advice, notes and verdicts."""

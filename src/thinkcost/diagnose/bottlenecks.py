@@ -13,7 +13,9 @@ DEGENERATE, TRUNCATION, CORRECTNESS = "degenerate", "truncation-bound", "correct
 VERBOSITY, BALANCED = "verbosity-bound", "balanced"
 
 
-class Test(NamedTuple):
+class Check(NamedTuple):
+    """One measure against its threshold."""
+
     kind: str
     measure: str
     estimate: Estimate
@@ -22,50 +24,52 @@ class Test(NamedTuple):
 
     @property
     def close(self) -> bool:
-        return self.estimate.straddles(self.threshold)
+        return self.estimate.allows(self.threshold)
 
 
 class Bottlenecks(NamedTuple):
-    tests: list[Test]
-    gains: dict[str, float]  # of those that apply, largest first: by what factor removal would raise efficiency
+    checks: list[Check]
+    gains: dict[
+        str, float
+    ]  # for each kind that applies, largest first: the factor by which a fix would raise efficiency
 
     @property
-    def wants_room(self) -> bool:
-        """Cuts matter more than loops do, so a higher cap is worth weighing."""
+    def needs_higher_cap(self) -> bool:
+        """Cuts matter more than loops do, so a higher cap may help."""
         return self.gains.get(TRUNCATION, 0) > self.gains.get(DEGENERATE, 0)
 
     def applies(self, measure: str) -> bool:
-        return any(test.applies and test.measure == measure for test in self.tests)
+        return any(check.applies and check.measure == measure for check in self.checks)
 
     def threshold(self, measure: str) -> float:
-        return next(test.threshold for test in self.tests if test.measure == measure)
+        return next(check.threshold for check in self.checks if check.measure == measure)
 
 
 def bottlenecks(run: Run, figures: Figures, limits: Thresholds) -> Bottlenecks:
     traces = figures.traces
     loops, copying = (traces.loop_share, traces.prompt_copying) if traces else (None, None)
     completed = ~run.cut
-    unlooped = proportion(run.items.rate(completed | run.looping))
+    completion = proportion(run.items.rate(completed | run.looping))  # a cut that loops is counted under loops
     near = run.where(pl.col("near_miss")) & completed
-    misses = proportion(run.items.rate(near, run.graded & completed)) if near.sum() >= 3 else None
-    tests = [
-        Test(kind, measure, estimate, limit, applies(estimate.value, limit))
+    misses = proportion(run.items.rate(near, run.judged)) if near.sum() >= 3 else None
+    checks = [
+        Check(kind, measure, estimate, limit, applies(estimate.value, limit))
         for kind, measure, estimate, limit, applies in (
             (DEGENERATE, "loop share", loops, limits.loop_share, float.__ge__),
             (DEGENERATE, "prompt copying", copying, limits.prompt_copying, float.__gt__),
-            (TRUNCATION, "completion", unlooped, limits.completion, float.__lt__),
+            (TRUNCATION, "completion", completion, limits.completion, float.__lt__),
             (CORRECTNESS, "conditional correctness", figures.conditional_correctness, limits.correctness, float.__lt__),
             (CORRECTNESS, "near misses", misses, limits.near_misses, float.__ge__),
         )
         if estimate
     ]
-    # Half a response stands in for none, so that two hopeless factors can still be told apart.
+    # A count of 0 is replaced by 0.5, so that the gains stay finite and can be ordered.
     finished = max(int(completed.sum()), 0.5)
-    wasted = max((test.estimate.value for test in tests if test.kind == DEGENERATE and test.applies), default=0)
+    wasted = max((check.estimate.value for check in checks if check.kind == DEGENERATE and check.applies), default=0)
     gains = {
         DEGENERATE: (finished + (run.cut & run.looping).sum()) / finished / max(1 - wasted, 0.01),
         TRUNCATION: (finished + (run.cut & ~run.looping).sum()) / finished,
-        CORRECTNESS: (run.graded & completed).sum() / max(int(run.correct.sum()), 0.5),
+        CORRECTNESS: run.judged.sum() / max(int(run.correct.sum()), 0.5),
     }
-    kinds = sorted({test.kind for test in tests if test.applies}, key=lambda kind: (-gains[kind], kind))
-    return Bottlenecks(tests, {kind: float(gains[kind]) for kind in kinds})
+    kinds = sorted({check.kind for check in checks if check.applies}, key=lambda kind: (-gains[kind], kind))
+    return Bottlenecks(checks, {kind: float(gains[kind]) for kind in kinds})

@@ -1,20 +1,21 @@
-"""The budget: each run at other caps, and the cap to set."""
+"""The result of `budget`: each run at other caps, and the cap to set."""
 
 from collections.abc import Sequence
 
 import msgspec
 
-from thinkcost.analyse.cap_search import BandCaps, HigherCap, LowerCap, band_caps, curve_caps
+from thinkcost.analyse.cap_search import BandCaps, HigherCap, LowerCap, band_caps, default_caps
 from thinkcost.analyse.forecast import AtCap, at_cap
 from thinkcost.analyse.replay import GuardReplay, guard_replay
 from thinkcost.analyse.run_figures import Figures, Study
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.bottlenecks import DEGENERATE, bottlenecks
 from thinkcost.diagnose.cap_advice import cap_advice
-from thinkcost.diagnose.run_notes import about_data, gathered
+from thinkcost.diagnose.run_notes import data_notes, merged
 from thinkcost.diagnose.thresholds import Thresholds
 
-_INEXACT = "Replay is exact unless the model is told its budget, or a thinking budget forces an answer."
+_REPLAY_NOTE = "Replay is exact, unless the model is told its cap or a thinking budget forces it to answer."
+_SEVERAL_CALLS = "Some responses have several calls. These caps apply to their total, not to each call."
 
 
 class RunBudget(msgspec.Struct):
@@ -38,30 +39,28 @@ class BudgetData(msgspec.Struct):
 
 
 def make_budget(study: Study, caps: Sequence[int], limits: Thresholds, notes: list[str]) -> BudgetData:
-    run_notes = {}
+    run_notes = data_notes(study)
     for run in study.runs:
-        run_notes[run.name] = list(about_data(run, study.figures[run.name]))
         if run.rows["last_call_tokens"].count():
-            run_notes[run.name].append("Responses add up several calls, so these caps are on the sum, not on one call.")
+            run_notes[run.name].append(_SEVERAL_CALLS)
     runs = [run_budget(run, study.figures[run.name], caps, limits) for run in study.runs]
-    return BudgetData(1, [*notes, *gathered(run_notes), _INEXACT], runs)
+    return BudgetData(1, [*notes, *merged(run_notes), _REPLAY_NOTE], runs)
 
 
 def run_budget(run: Run, figures: Figures, caps: Sequence[int], limits: Thresholds) -> RunBudget:
     found = bottlenecks(run, figures, limits)
-    recommended, text, lower, higher = cap_advice(run, found, limits.max_loss)
-    advice = [text]
+    recommended, advice, lower, higher = cap_advice(run, found, limits.max_loss)
     if DEGENERATE in found.gains and run.looping.any():
-        advice.append("Loops fill any cap, so stop them with LoopGuard.")
+        advice += " Loops fill any cap, so stop them with LoopGuard."
     counted = bool(figures.mean_tokens)
-    shown = caps or sorted({*curve_caps(run), *([recommended] if recommended else [])})
+    shown = caps or sorted({*default_caps(run), *([recommended] if recommended else [])})
     return RunBudget(
         name=run.name,
         cap=figures.cap,
         total_tokens=figures.total_tokens,
         tokens_estimated=figures.tokens_estimated,
         recommended_cap=recommended,
-        advice=" ".join(advice) if counted else "No response has a token count, so no cap can be tried.",
+        advice=advice if counted else "No response has a token count, so no cap can be tried.",
         lower=lower,
         higher=higher,
         bands=band_caps(run, limits.max_loss) if lower and figures.workload else None,

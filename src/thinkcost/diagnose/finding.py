@@ -1,4 +1,4 @@
-"""A finding, as data."""
+"""A finding: what holds a run back, the evidence for that, and what to change."""
 
 import msgspec
 import numpy as np
@@ -20,10 +20,11 @@ class Finding(msgspec.Struct):
     remedy: str
     examples: list[Example] = []
     run_options: str | None = None  # of `thinkcost run`, to test the remedy
-    close: bool = False  # the interval straddles the threshold
+    close: bool = False  # borderline: the interval includes the threshold
 
 
-def costliest(run: Run, where: Mask) -> list[Example]:
+def longest_examples(run: Run, where: Mask) -> list[Example]:
+    """The longest responses in `where`, at most one for each item."""
     places = np.flatnonzero(where)
     rows = run.rows[places[np.argsort(-run.tokens[places], kind="stable")[: 20 * _EXAMPLES]]]
     rows = rows.unique("item_key", keep="first", maintain_order=True).head(_EXAMPLES)

@@ -1,16 +1,16 @@
-"""A run's findings, the weightiest first, and so its profile."""
+"""A run's findings, the most important first. The kind of the first one is the run's profile."""
 
 from typing import NamedTuple
 
-from thinkcost import numerals as n
-from thinkcost.analyse.run_figures import Figures
+from thinkcost.analyse.run_figures import Figures, Study
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose import failure_findings
 from thinkcost.diagnose.bottlenecks import BALANCED, CORRECTNESS, DEGENERATE, TRUNCATION, VERBOSITY, bottlenecks
 from thinkcost.diagnose.cap_advice import LEAST_SAVING, cap_advice
-from thinkcost.diagnose.finding import Finding, costliest
+from thinkcost.diagnose.finding import Finding, longest_examples
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.diagnose.verbosity_finding import verbosity, was_assessed
+from thinkcost.numerals import value_text, with_interval
 from thinkcost.wording import listing
 
 _BUILDERS = {
@@ -18,7 +18,7 @@ _BUILDERS = {
     TRUNCATION: failure_findings.truncation,
     CORRECTNESS: failure_findings.correctness,
 }
-_CLOSE = " The call is close: the interval straddles the threshold."
+_BORDERLINE = " This is borderline: the interval includes the threshold."
 
 
 class Diagnosis(NamedTuple):
@@ -30,40 +30,42 @@ class Diagnosis(NamedTuple):
         return self.findings[0].kind if self.findings else None
 
 
-def diagnose(run: Run, peers: list[Run], figures: dict[str, Figures], limits: Thresholds) -> Diagnosis:
-    own = figures[run.name]
+def diagnose(run: Run, study: Study, limits: Thresholds) -> Diagnosis:
+    own = study.figures[run.name]
     found = bottlenecks(run, own, limits)
     findings = [_BUILDERS[kind](run, own, found) for kind in found.gains]
     for finding in findings:
-        finding.close = all(test.close for test in found.tests if test.kind == finding.kind and test.applies)
-    if CORRECTNESS not in found.gains and (wordy := verbosity(run, peers, figures, limits)):
-        if found.wants_room:
-            wordy.remedy = f"Once responses finish, go on to their length. {wordy.remedy}"
-        findings.append(wordy)
+        finding.close = all(check.close for check in found.checks if check.kind == finding.kind and check.applies)
+    if CORRECTNESS not in found.gains and (verbose := verbosity(run, study, limits)):
+        if found.needs_higher_cap:
+            verbose.remedy = f"Fix the cuts first, and then the length. {verbose.remedy}"
+        findings.append(verbose)
     for finding in findings:
-        finding.evidence += _CLOSE * finding.close
+        if finding.close:
+            finding.evidence += _BORDERLINE
     if findings or not own.completion:
         return Diagnosis(findings, [])
 
     advice = cap_advice(run, found, limits.max_loss)
     if not own.conditional_correctness:
         return Diagnosis([], [advice.text] if advice.cap else [])
-    completed, correct = (n.value(rate, "%") for rate in (own.completion, own.conditional_correctness))
+    completed, correct = (value_text(rate, "%") for rate in (own.completion, own.conditional_correctness))
     evidence = f"{completed} of the responses are completed, and {correct} of those are correct."
-    near = [test.measure for test in found.tests if test.close]
-    if near:
-        evidence += f" The call is close on {listing(near)}: the interval straddles the threshold."
-    if not was_assessed(own, peers):
-        evidence += " Verbosity was not assessed: there is no reference, peer or reliable workload fit."
+    borderline = [check.measure for check in found.checks if check.close]
+    if borderline:
+        evidence += f" This is borderline for {listing(borderline)}: the interval includes the threshold."
+    if not was_assessed(own, study.peers[run.name]):
+        evidence += " Verbosity was not checked: that needs a reference, another run or a reliable workload fit."
     saves_nothing = advice.lower and advice.lower.saving < LEAST_SAVING
     options = f"--max-tokens {advice.cap}" if advice.cap and not saves_nothing else None
     return Diagnosis(
-        [Finding(BALANCED, evidence, advice.text, costliest(run, run.tokens >= 0), options, bool(near))], []
+        [Finding(BALANCED, evidence, advice.text, longest_examples(run, run.tokens >= 0), options, bool(borderline))],
+        [],
     )
 
 
 def diagnose_by_fixed_rules(run: Run, own: Figures, limits: Thresholds) -> Diagnosis:
-    """The widely copied recipe: the first match wins."""
+    """For `--rules fixed`: a widely copied list of rules, of which the first that matches is used."""
     traces, fit = own.traces, own.workload
     rules = (
         (TRUNCATION, "Completion", own.completion, "under", limits.completion, run.cut, "Raise the cap."),
@@ -72,16 +74,18 @@ def diagnose_by_fixed_rules(run: Run, own: Figures, limits: Thresholds) -> Diagn
         (DEGENERATE, "Repetition", traces.repetition if traces else None, "above", limits.repetition,
          run.numbers("repetition") > limits.repetition, "Try a repetition penalty or another prompt."),
         (VERBOSITY, "Overhead", fit.overhead if fit else None, "above", limits.overhead,
-         run.correct, "Cut the boilerplate."),
+         run.correct, "Shorten the text that every response repeats."),
         (VERBOSITY, "Coupling", fit.coupling if fit else None, "above", limits.coupling,
          run.correct, "Split large items."),
     )  # fmt: skip
     for kind, measure, estimate, side, limit, where, remedy in rules:
         if estimate and (estimate.value < limit if side == "under" else estimate.value > limit):
-            close = estimate.straddles(limit)
-            evidence = f"{measure} is {n.ranged(estimate)}, {side} {limit:g}." + _CLOSE * close
+            close = estimate.allows(limit)
+            evidence = f"{measure} is {with_interval(estimate)}, {side} {limit:g}." + (_BORDERLINE if close else "")
             if kind == TRUNCATION and traces and traces.looping_cut:
-                remedy += f" That is the recipe; it will not help the {traces.looping_cut:,} cut responses that loop."
-            return Diagnosis([Finding(kind, evidence, remedy, costliest(run, where), None, close)], [])
+                remedy += (
+                    f" That is the fixed rule. It will not help the {traces.looping_cut:,} cut responses that loop."
+                )
+            return Diagnosis([Finding(kind, evidence, remedy, longest_examples(run, where), None, close)], [])
     balanced = Finding(BALANCED, "None of the fixed rules applies.", "Nothing to change.")
     return Diagnosis([balanced] if own.conditional_correctness else [], [])

@@ -1,14 +1,14 @@
-"""The report: each run's figures, profile and findings."""
+"""The result of `report`: each run's figures, profile and findings."""
 
 import msgspec
 
-from thinkcost import numerals as n
 from thinkcost.analyse.ranking import Ranking
 from thinkcost.analyse.run_figures import Figures, Study
 from thinkcost.diagnose.finding import Finding
 from thinkcost.diagnose.profiles import diagnose, diagnose_by_fixed_rules
-from thinkcost.diagnose.run_notes import about_data, about_layers, gathered
+from thinkcost.diagnose.run_notes import about_missing_figures, data_notes, merged
 from thinkcost.diagnose.thresholds import Thresholds
+from thinkcost.numerals import value_text
 from thinkcost.wording import listing
 
 
@@ -27,27 +27,22 @@ class ReportData(msgspec.Struct):
 
 
 def make_report(study: Study, limits: Thresholds, fixed_rules: bool, notes: list[str]) -> ReportData:
-    peers = {run.name: each for each in study.sets for run in each}
-    runs, run_notes = [], {}
+    runs, run_notes = [], data_notes(study)
     for run in study.runs:
         figures = study.figures[run.name]
-        if fixed_rules:
-            diagnosis = diagnose_by_fixed_rules(run, figures, limits)
-        else:
-            diagnosis = diagnose(run, peers[run.name], study.figures, limits)
+        diagnosis = diagnose_by_fixed_rules(run, figures, limits) if fixed_rules else diagnose(run, study, limits)
         runs.append(
             RunReport(**msgspec.structs.asdict(figures), profile=diagnosis.profile, findings=diagnosis.findings)
         )
-        run_notes[run.name] = [
-            *about_data(run, figures),
-            *about_layers(run, figures, study.peer_workload),
-            *diagnosis.notes,
-        ]
-    notes = [*notes, *gathered(run_notes)]
+        run_notes[run.name] += [*about_missing_figures(run, figures, study.peer_workload), *diagnosis.notes]
+    notes = [*notes, *merged(run_notes)]
     if study.items_differ and any(run.accuracy for run in runs):
         notes.append("These runs do not all answer the same items. Only runs that do are ranked against each other.")
     if len(runs) == 1 and runs[0].responses >= 2 * runs[0].items > 0:
-        notes.append("Items have several responses, taken as samples. If their settings differ, give --map run=COLUMN.")
+        notes.append(
+            "Items have several responses, which are treated as samples of one run. "
+            "If they come from different runs, give --map run=COLUMN."
+        )
     rankings = study.rankings
     headlines = [_headline(ranking, study, len(ranking.runs) < len(runs)) for ranking in rankings]
     return ReportData(1, headlines, notes, rankings[0].rank_correlation if len(rankings) == 1 else None, rankings, runs)
@@ -58,10 +53,10 @@ def _headline(ranking: Ranking, study: Study, one_of_several: bool) -> str:
     among = f" of {listing(ranking.runs, 3)}" if one_of_several else ""
     if not best.tokens_per_correct:
         return f"No best run{among}: none has a correct response."
-    estimated = "an estimated " * best.tokens_estimated
-    price = f"{estimated}{n.value(best.tokens_per_correct, 'tokens')} tokens"
-    price += f" ({n.value(best.cost_per_correct, '$')})" if best.cost_per_correct else ""
-    highest = n.value(study.figures[ranking.most_accurate].accuracy, "%")
+    estimated = "an estimated " if best.tokens_estimated else ""
+    price = f"{estimated}{value_text(best.tokens_per_correct, 'tokens')} tokens"
+    price += f" ({value_text(best.cost_per_correct, '$')})" if best.cost_per_correct else ""
+    highest = value_text(study.figures[ranking.most_accurate].accuracy, "%")
     if len(ranking.within_noise) == 1:
         reason = "No other run is within noise of its accuracy."
     else:
@@ -69,4 +64,6 @@ def _headline(ranking: Ranking, study: Study, one_of_several: bool) -> str:
             f"It is the cheapest, in {ranking.cheapest_by}, of the {len(ranking.within_noise)} "
             f"within noise of the highest accuracy ({highest})."
         )
-    return f"Best{among}: {best.name}, {n.value(best.accuracy, '%')} accurate at {price} per correct answer. {reason}"
+    return (
+        f"Best{among}: {best.name}, {value_text(best.accuracy, '%')} accurate at {price} per correct answer. {reason}"
+    )

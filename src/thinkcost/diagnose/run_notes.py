@@ -1,24 +1,23 @@
-"""What a reader must know to trust a run's figures."""
+"""Notes on what the user must know before trusting a run's figures."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 import polars as pl
 
-from thinkcost import numerals as n
-from thinkcost.analyse.differences import Retry, retry_credit
-from thinkcost.analyse.replay import cut_length
-from thinkcost.analyse.run_figures import Figures
+from thinkcost.analyse.differences import Retry, retry_counts
+from thinkcost.analyse.run_figures import Figures, Study
 from thinkcost.analyse.runs import Run
 from thinkcost.analyse.workload import RELIABLE_POINTS, RELIABLE_R2
+from thinkcost.numerals import percent
 from thinkcost.schema import LAST_CALL
 from thinkcost.wording import count, listing
 
-SMALL_SAMPLE = 30
+_SMALL_SAMPLE = 30
 
 
-def gathered(notes: dict[str, list[str]]) -> list[str]:
-    """Each note once, after the runs that it is about."""
+def merged(notes: dict[str, list[str]]) -> list[str]:
+    """Give each note once. A note that is not about every run starts with the names of its runs."""
     runs = defaultdict(list)
     for name, texts in notes.items():
         for text in texts:
@@ -26,9 +25,12 @@ def gathered(notes: dict[str, list[str]]) -> list[str]:
     return [text if len(names) == len(notes) else f"{listing(names, 8)}: {text}" for text, names in runs.items()]
 
 
-def about_data(run: Run, figures: Figures) -> Iterator[str]:
-    """Notes that hold for every command."""
+def data_notes(study: Study) -> dict[str, list[str]]:
+    """The notes that every command gives, by run."""
+    return {run.name: list(_about_data(run, study.figures[run.name])) for run in study.runs}
 
+
+def _about_data(run: Run, figures: Figures) -> Iterator[str]:
     def how_many(condition: pl.Expr) -> int:
         return int(run.where(condition).sum())
 
@@ -37,15 +39,15 @@ def about_data(run: Run, figures: Figures) -> Iterator[str]:
         yield f"{count(outcomes['error'], 'request')} failed: counted as errors, and left out of every rate."
     if not responses:
         return
-    if retry := retry_credit(run):
+    if retry := retry_counts(run):
         yield about_retry(retry)
-    if figures.items < SMALL_SAMPLE:
-        yield f"The sample is small: under {SMALL_SAMPLE} items" + (
-            ", and means have no interval under 3." if figures.items < 3 else "."
+    if figures.items < _SMALL_SAMPLE:
+        yield f"The sample is small: under {_SMALL_SAMPLE} items" + (
+            ". A mean needs 3 items to have an interval." if figures.items < 3 else "."
         )
     if estimated := how_many(pl.col("tokens_estimated")):
         some = "" if estimated == responses else f" for {count(estimated, 'response')}"
-        yield f"Token counts are estimates{some}, as the log has none; --tokenizer NAME counts them."
+        yield f"Token counts are estimates{some}, because the log has none. Use --tokenizer NAME to count them."
     if unknown := how_many(pl.col("tokens").is_null()):
         some = (
             "No response has a token count"
@@ -55,20 +57,25 @@ def about_data(run: Run, figures: Figures) -> Iterator[str]:
         yield f"{some}; token figures cover only those that have one."
     if uncertain := how_many(pl.col("cut_uncertain")):
         least, most = figures.completion_range or (None, None)
-        span = f"{n.percent(least)} to {n.percent(most)}"
-        yield f"{count(uncertain, 'cut')} inferred with no finish reason, so completion lies from {span}."
+        yield (
+            f"{count(uncertain, 'response')} with no finish reason seemed to be cut. That is not certain, "
+            f"so completion is between {percent(least)} and {percent(most)}."
+        )
     elif how_many(pl.col("finish_reason").is_null()) == responses and not outcomes["cut"]:
-        yield "The log gives no finish reasons, and nothing in it points to a cut."
-    if hidden := how_many((pl.col("outcome") == "cut") & (pl.col("finish_reason").str.to_lowercase() == "stop")):
-        yield f"{count(hidden, 'response')} with finish reason 'stop' ended at a cap with no answer: counted as cut."
+        yield "The log gives no finish reasons, and no response seems to be cut."
+    if cut_despite_stop := how_many(
+        (pl.col("outcome") == "cut") & (pl.col("finish_reason").str.to_lowercase() == "stop")
+    ):
+        some = count(cut_despite_stop, "response")
+        yield f"{some} with finish reason 'stop' ended at a cap with no answer: counted as cut."
     if past := how_many(~pl.col("tokens_estimated") & LAST_CALL.gt(1.05 * pl.col("max_tokens"))):
         yield f"{count(past, 'response')} ran past the cap asked for, so the server did not apply it."
-    if (length := cut_length(run)) and figures.cap != length:
-        yield f"Its caps differ: some responses were cut at {length:,}, and others ran on. Try --by max_tokens."
-    if lucky := int((run.cut & run.where(pl.col("correct"))).sum()):
+    if (length := run.cut_length) and run.cap != length:
+        yield f"Its caps differ: some responses were cut at {length:,}, and others are longer. Try --by max_tokens."
+    if cut_but_correct := int((run.cut & run.where(pl.col("correct"))).sum()):
         yield (
-            f"{count(lucky, 'cut response')} graded correct: counted as cut. With them, as the log has it, "
-            f"accuracy is {figures.logged_accuracy:.1%}."
+            f"{count(cut_but_correct, 'cut response')} graded correct: counted as cut. "
+            f"If they count as correct, as in the log, accuracy is {figures.logged_accuracy:.1%}."
         )
     if earlier := how_many((pl.col("earlier_cuts") > 0) & (pl.col("outcome") != "cut")):
         yield f"{count(earlier, 'completed response')} had an earlier call that was cut."
@@ -80,7 +87,7 @@ def _about_grades(run: Run, figures: Figures) -> Iterator[str]:
     if not run.graded.any():
         yield "No grades, so correctness is unknown. Give --map correct=COLUMN or --map gold=COLUMN if the log has one."
     elif ungraded := int((~run.graded & ~run.cut).sum()):
-        yield f"No grade for {count(ungraded, 'completed response')}; correctness is over the others."
+        yield f"No grade for {count(ungraded, 'completed response')}; correctness is measured on the others."
     if graders.get("thinkcost") and run.graded.any():
         yield "Answers were graded by thinkcost against the gold answer."
     if needing := graders.get("needs_math"):
@@ -90,20 +97,20 @@ def _about_grades(run: Run, figures: Figures) -> Iterator[str]:
     if run.cut.all():
         yield "No response was completed, so there is no conditional correctness."
     elif run.graded.any() and not figures.outcomes["correct"]:
-        yield "No response is correct, so the figures over correct responses are null."
+        yield "No response is correct, so the figures that need correct responses are unknown."
 
 
 def about_retry(retry: Retry) -> str:
     return (
         f"This is a subset, not a whole run: it repeats the items that were cut in {retry.of}. Of its "
         f"{count(retry.responses, 'response')}, {retry.finished_by_cap:,} finished beyond the old cap "
-        f"({retry.correct_by_cap:,} correct), and only those are the cap's doing; {retry.finished_by_retry:,} finished "
-        f"within it ({retry.correct_by_retry:,} correct), which a retry alone would have given."
+        f"({retry.correct_by_cap:,} correct). Only those needed the higher cap. Another {retry.finished_by_retry:,} "
+        f"finished within the old cap ({retry.correct_by_retry:,} correct), so a retry was enough for them."
     )
 
 
-def about_layers(run: Run, figures: Figures, peer_workload: bool) -> Iterator[str]:
-    """Why a part of the report is missing, or weak."""
+def about_missing_figures(run: Run, figures: Figures, peer_workload: bool) -> Iterator[str]:
+    """Why some of the report's figures are missing or unreliable."""
     if not len(run.cut):
         return
     fit, traces, reference = figures.workload, figures.traces, figures.reference
@@ -114,7 +121,7 @@ def about_layers(run: Run, figures: Figures, peer_workload: bool) -> Iterator[st
     elif traces.measured < 0.95 * len(run.cut):
         yield f"Trace measures cover the {count(traces.measured, 'response')} with a full trace."
     elif not run.rows["prompt_id"].count():
-        yield "No prompts, so no grounding or prompt copying."
+        yield "The log has no prompts, so grounding and prompt copying are unknown."
     if not fit and peer_workload:
         yield "No workload figures: --workload peers needs three runs on the same items, with correct responses."
     elif not fit:
@@ -127,8 +134,8 @@ def about_layers(run: Run, figures: Figures, peer_workload: bool) -> Iterator[st
         yield "With no grades, the workload fit is on completed responses."
     if reference and reference.kind == "peers":
         yield (
-            "The verbosity reference is the shortest correct response to each item in any run, so it moves with "
-            "the company. Fix it with --reference-tokens N or --reference-run RUN."
+            "The verbosity reference is the shortest correct response to each item in any run, so it changes when "
+            "you add runs. For a fixed one, give --reference-tokens N or --reference-run RUN."
         )
     elif reference:
         source = {
@@ -138,4 +145,4 @@ def about_layers(run: Run, figures: Figures, peer_workload: bool) -> Iterator[st
         }
         yield f"The verbosity reference is {reference.tokens:,.0f} tokens, {source[reference.kind]}."
     elif figures.mean_tokens_correct:
-        yield "No verbosity score: add another run on the same items, or give --reference-tokens N or shortest."
+        yield "No verbosity score: add a run on the same items, or give --reference-tokens (a number, or shortest)."

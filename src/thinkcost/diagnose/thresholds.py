@@ -1,4 +1,4 @@
-"""Where each finding starts to apply."""
+"""The thresholds at which findings apply."""
 
 import math
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ class Thresholds:
     peer_accuracy: float = 0.03  # how much less accurate that peer may be
     overhead: float = 500
     elasticity: float = 1.2
-    max_loss: float = 0.01  # that a lower cap may cost
+    max_loss: float = 0.01  # the accuracy that a lower cap may lose
     repetition: float = 0.15  # these two are for the fixed rules only
     coupling: float = 25
 

@@ -1,6 +1,7 @@
 """From a source and the user's reading options to the table of responses."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -61,13 +62,13 @@ def inputs_of(source: Any, reading: Reading) -> Callable[[Path], list[Path]]:
     """Gives the inputs that an output at some path would replace. A result of ours in an input folder is none."""
     roots, prices = paths_in(source), reading.get("prices")
     roots = [root.absolute() for root in [*roots, *([Path(prices)] if isinstance(prices, str | Path) else [])]]
+    return partial(_inputs_at, roots)
 
-    def at(target: Path) -> list[Path]:
-        files = files_in([root for root in roots if root.exists()]) if target.is_file() else []
-        same = [file for file in files if file.may_be_log and file.path.samefile(target)]
-        return [file.path for file in same if file.named or not _holds_result(file.path)]
 
-    return at
+def _inputs_at(roots: list[Path], target: Path) -> list[Path]:
+    files = files_in([root for root in roots if root.exists()]) if target.is_file() else []
+    same = [file for file in files if file.may_be_log and file.path.samefile(target)]
+    return [file.path for file in same if file.named or not _holds_result(file.path)]
 
 
 def _holds_result(path: Path) -> bool:

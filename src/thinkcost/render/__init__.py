@@ -1,1 +1,1 @@
-"""Results in, text and pages out. Computes nothing."""
+"""Show results as text, tables and pages."""

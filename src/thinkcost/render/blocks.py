@@ -1,11 +1,14 @@
-"""The pieces that a result is laid out in, whatever the format. All their text is untrusted."""
+"""Blocks (headings, paragraphs, tables and notes) describe a result for every output format.
+
+Their text can come from a log, so each format must escape it.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from thinkcost import numerals as n
 from thinkcost.analyse.intervals import Estimate
+from thinkcost.numerals import UNKNOWN, percent, value_and_interval
 
 
 class Cell(NamedTuple):
@@ -15,9 +18,7 @@ class Cell(NamedTuple):
 
 
 class Bar(NamedTuple):
-    """Stretches of a bar, as shares of its width, by kind."""
-
-    stretches: dict[str, float]
+    shares: dict[str, float]  # of the bar's width, by kind, from left to right
 
 
 class Column(NamedTuple):
@@ -26,9 +27,7 @@ class Column(NamedTuple):
     meaning: str = ""
     is_text: bool = False
 
-    def bare(self) -> "Column":
-        """Without intervals, where a line has no room for them."""
-
+    def without_intervals(self) -> "Column":
         def cell(subject: Any) -> Cell | Bar:
             full = self.cell(subject)
             return full._replace(interval="") if isinstance(full, Cell) else full
@@ -41,8 +40,8 @@ class Table:
     title: str
     columns: list[Column]
     rows: list[list[Cell | Bar]]
-    legend: list[str] = field(default_factory=list)  # the kinds of stretch to explain
-    turns: bool = True  # whether a single row may be shown as a column
+    legend: list[str] = field(default_factory=list)  # the kinds in its bars
+    may_transpose: bool = True  # whether a single row may be shown as a column
 
 
 @dataclass
@@ -64,13 +63,13 @@ class Notes:
 
 
 Block = Table | Heading | Paragraph | Notes
-BLANK = Cell(n.UNKNOWN)
+BLANK = Cell(UNKNOWN)
 GLYPHS = {"correct": "█", "ungraded": "▓", "wrong": "▒", "cut": "░", "looping": "≈", "error": "·"}
 GLYPHS |= {"replay": "█", "forecast": "░", "gain": "█", "loss": "▒", "gap": " "}
 
 
 def table(title: str, columns: Sequence[Column], subjects: Sequence[Any], **options: Any) -> list[Table]:
-    """Without the columns that have nothing to show, and not at all if none has."""
+    """A row for each subject. Empty columns are dropped, and the list is empty if only one column is left."""
     empty = (BLANK, Cell("0", "", 0))
     cells = [(column, [column.cell(subject) for subject in subjects]) for column in columns]
     kept = [(column, shown) for column, shown in cells if any(cell not in empty for cell in shown)]
@@ -78,30 +77,35 @@ def table(title: str, columns: Sequence[Column], subjects: Sequence[Any], **opti
     return [Table(title, [column for column, _ in kept], rows, **options)] if len(kept) > 1 else []
 
 
-def estimate(value: Estimate | None, unit: str = "", sign: str = "", guessed: bool = False) -> Cell:
+def tilde(estimated: bool) -> str:
+    """The mark before a figure that comes from estimated token counts."""
+    return "~" if estimated else ""
+
+
+def estimate(value: Estimate | None, unit: str = "", sign: str = "", estimated: bool = False) -> Cell:
     if value is None:
         return BLANK
-    text, span = n.parts(value, unit, sign)
-    return Cell("~" * guessed + text, span, value.value)
+    text, span = value_and_interval(value, unit, sign)
+    return Cell(tilde(estimated) + text, span, value.value)
 
 
-def number(value: float | None, form: str = ",.0f", guessed: bool = False) -> Cell:
-    return BLANK if value is None else Cell("~" * guessed + format(value, form), "", value)
+def number(value: float | None, form: str = ",.0f", estimated: bool = False) -> Cell:
+    return BLANK if value is None else Cell(tilde(estimated) + format(value, form), "", value)
 
 
 def share(value: float | None) -> Cell:
-    return BLANK if value is None else Cell(n.percent(value), "", value)
+    return BLANK if value is None else Cell(percent(value), "", value)
 
 
-def drawn(bar: Bar, width: int) -> list[tuple[str, str]]:
-    """Each stretch's kind and characters; the ends are rounded, so that widths add up."""
-    pieces, reached, done = [], 0.0, 0
-    for kind, stretch in bar.stretches.items():
-        reached += stretch
-        end = min(width, round(reached * width))
-        pieces.append((kind, GLYPHS[kind] * (end - done)))
-        done = end
-    return pieces
+def bar_characters(bar: Bar, width: int) -> list[tuple[str, str]]:
+    """Each kind with its characters. The running total is rounded, not each share, so that the widths add up."""
+    segments, total, start = [], 0.0, 0
+    for kind, fraction in bar.shares.items():
+        total += fraction
+        end = min(width, round(total * width))
+        segments.append((kind, GLYPHS[kind] * (end - start)))
+        start = end
+    return segments
 
 
 RUN = Column("run", lambda run: Cell(run.name), is_text=True)

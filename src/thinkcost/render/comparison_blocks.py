@@ -1,11 +1,11 @@
-"""A comparison as blocks. The verdict comes last in a terminal, where the eye is, and first in a document."""
+"""A comparison as blocks. The verdict comes last in a terminal, so it stays on screen; first in a document."""
 
 from operator import itemgetter
 from typing import NamedTuple
 
-from thinkcost import numerals as n
 from thinkcost.analyse.intervals import Estimate
 from thinkcost.diagnose.comparison_data import ComparisonData, RunComparison
+from thinkcost.numerals import rounded
 from thinkcost.render.blocks import (
     BLANK,
     RUN,
@@ -21,6 +21,7 @@ from thinkcost.render.blocks import (
     number,
     share,
     table,
+    tilde,
 )
 from thinkcost.wording import count
 
@@ -32,7 +33,9 @@ _TERMS = {
 }
 
 
-class Step(NamedTuple):
+class WaterfallBar(NamedTuple):
+    """One bar of the waterfall chart."""
+
     name: str
     term: Estimate
     start: float
@@ -40,7 +43,7 @@ class Step(NamedTuple):
 
 
 def comparison_blocks(comparison: ComparisonData, verdicts_first: bool) -> list[Block]:
-    verdicts: list[Block] = [*summary(comparison)]
+    verdicts: list[Block] = [Heading("Verdict"), *summary(comparison)]
     detail: list[Block] = []
     for change in comparison.comparisons:
         paired = (
@@ -48,7 +51,7 @@ def comparison_blocks(comparison: ComparisonData, verdicts_first: bool) -> list[
         )
         detail += [
             Heading(f"{change.name} against {change.baseline} ({paired})"),
-            *sides(change),
+            *side_by_side(change),
             *waterfall(change),
             *remarks(change),
         ]
@@ -57,7 +60,6 @@ def comparison_blocks(comparison: ComparisonData, verdicts_first: bool) -> list[
             Paragraph(change.gate_reason, f"gate: {change.gate}", change.gate),
         ]
     detail.append(Notes(comparison.notes))
-    verdicts.insert(0, Heading("Verdict"))
     return verdicts + detail if verdicts_first else detail + verdicts
 
 
@@ -65,19 +67,19 @@ def summary(comparison: ComparisonData) -> list[Table]:
     columns = [
         RUN,
         Column("accuracy, points", lambda change: estimate(change.accuracy_difference, "points", "+")),
-        Column("tokens", lambda change: estimate(change.token_ratio, "×", guessed=change.tokens_estimated)),
+        Column("tokens", lambda change: estimate(change.token_ratio, "×", estimated=change.tokens_estimated)),
         Column("gate", lambda change: Cell(change.gate), is_text=True),
     ]
     return table("", columns, comparison.comparisons) if len(comparison.comparisons) > 1 else []
 
 
-def sides(change: RunComparison) -> list[Table]:
-    both, guessed = (change.before, change.after), change.tokens_estimated
+def side_by_side(change: RunComparison) -> list[Table]:
+    both, estimated = (change.before, change.after), change.tokens_estimated
     rows = [
         ("accuracy", *(share(side.accuracy) for side in both), _points(change.accuracy_difference)),
         ("completion", *(share(side.completion) for side in both), _points(change.completion_difference)),
         ("correct when completed", *(share(side.conditional_correctness) for side in both), Cell("")),
-        ("mean tokens", *(_tokens(side.mean_tokens, guessed) for side in both), estimate(change.token_ratio, "×")),
+        ("mean tokens", *(_tokens(side.mean_tokens, estimated) for side in both), estimate(change.token_ratio, "×")),
         ("cost", Cell(""), Cell(""), estimate(change.cost_ratio, "×")),
         ("looping responses", *(number(side.looping) for side in both), Cell("")),
         *(
@@ -88,21 +90,21 @@ def sides(change: RunComparison) -> list[Table]:
     if lower := change.at_lower_cap:
         rows += [
             (f"accuracy at cap {lower.cap:,}", *map(share, lower.accuracy), _points(lower.accuracy_difference)),
-            (f"tokens at cap {lower.cap:,}", Cell(""), Cell(""), estimate(lower.token_ratio, "×", guessed=guessed)),
+            (f"tokens at cap {lower.cap:,}", Cell(""), Cell(""), estimate(lower.token_ratio, "×", estimated=estimated)),
         ]
     if split := change.length_split:
-        parts = {"overhead": split.overhead, "coupling": split.coupling, "wrong and cut": split.rest}
+        terms = {"overhead": split.overhead, "coupling": split.coupling, "wrong and cut": split.rest}
         rows += [
-            (f"tokens: {name}", Cell(""), Cell(""), estimate(part, "tokens", "+", guessed))
-            for name, part in parts.items()
+            (f"tokens: {name}", Cell(""), Cell(""), estimate(term, "tokens", "+", estimated))
+            for name, term in terms.items()
         ]
     columns = [Column("", lambda row: Cell(row[0]), is_text=True)]
     columns += [Column(name, itemgetter(place)) for place, name in enumerate(("baseline", "this run", "change"), 1)]
-    return table("", columns, [row for row in rows if set(row[1:]) - {BLANK, Cell("")}], turns=False)
+    return table("", columns, [row for row in rows if set(row[1:]) - {BLANK, Cell("")}], may_transpose=False)
 
 
-def _tokens(mean: float | None, guessed: bool) -> Cell:
-    return BLANK if mean is None else Cell("~" * guessed + n.rounded(mean, 3), "", mean)
+def _tokens(mean: float | None, estimated: bool) -> Cell:
+    return BLANK if mean is None else Cell(tilde(estimated) + rounded(mean, 3), "", mean)
 
 
 def _points(gap: Estimate | None) -> Cell:
@@ -110,23 +112,23 @@ def _points(gap: Estimate | None) -> Cell:
     return cell._replace(text=f"{cell.text} pt") if gap else cell
 
 
-def steps(change: RunComparison) -> list[Step]:
+def waterfall_bars(change: RunComparison) -> list[WaterfallBar]:
     """Each term starts where the one before it ends; the total starts from zero."""
-    laid, reached = [], 0.0
+    bars, reached = [], 0.0
     for field, name in _TERMS.items():
         if term := getattr(change.log_ratio, field):
             start = 0.0 if field == "total" else reached
             reached = start + term.value
-            laid.append(Step(name, term, start, reached))
-    return laid
+            bars.append(WaterfallBar(name, term, start, reached))
+    return bars
 
 
 def waterfall(change: RunComparison) -> list[Table]:
-    laid = steps(change)
-    ends = [0.0, *(step.end for step in laid)]
+    bars = waterfall_bars(change)
+    ends = [0.0, *(step.end for step in bars)]
     left, span = min(ends), max(max(ends) - min(ends), 0.3)  # so that a small change looks small
 
-    def bar(step: Step) -> Bar:
+    def bar(step: WaterfallBar) -> Bar:
         kind = "gain" if step.end >= step.start else "loss"
         return Bar({"gap": (min(step.start, step.end) - left) / span, kind: abs(step.term.value) / span})
 
@@ -135,22 +137,21 @@ def waterfall(change: RunComparison) -> list[Table]:
         Column("log ratio", lambda step: estimate(step.term, "log", "+")),
         Column("", bar, is_text=True),
     ]
-    return table("Change in correct answers per 1k tokens", columns, laid, legend=["gain", "loss"], turns=False)
+    return table("Change in correct answers per 1k tokens", columns, bars, legend=["gain", "loss"], may_transpose=False)
 
 
 def remarks(change: RunComparison) -> list[Paragraph]:
     before, after = (profile or "no profile" for profile in change.profiles)
-    said = [Paragraph(f"stays {before}" if before == after else f"moves from {before} to {after}", "bottleneck")] * any(
-        change.profiles
-    )
+    paragraphs = []
+    if any(change.profiles):
+        paragraphs.append(
+            Paragraph(f"stays {before}" if before == after else f"moves from {before} to {after}", "profile")
+        )
     for kind, label, total in (("gained", "now right", change.gained), ("lost", "now wrong", change.lost)):
         if total:
             items = ", ".join(example.item for example in change.examples[kind][:3])
-            said.append(Paragraph(f"{count(total, 'item')}, such as {items}", label))
+            paragraphs.append(Paragraph(f"{count(total, 'item')}, such as {items}", label))
     if grew := change.examples["grew"][:3]:
-        said.append(
-            Paragraph(
-                ", ".join(f"{each.item} ({each.tokens[0]:,.0f} → {each.tokens[1]:,.0f})" for each in grew), "grew most"
-            )
-        )
-    return said
+        items = ", ".join(f"{each.item} ({each.tokens[0]:,.0f} → {each.tokens[1]:,.0f})" for each in grew)
+        paragraphs.append(Paragraph(items, "grew most"))
+    return paragraphs

@@ -12,7 +12,7 @@ _ENDS = {"value": "", "low": "_low", "high": "_high"}
 
 
 def flat(rows: list[dict[str, Any]]) -> pl.DataFrame:
-    """An estimate becomes three columns, and a nested object columns with dotted names."""
+    """An estimate becomes three columns. A nested object becomes columns with dotted names."""
     cells = [dict(_cells(row, "")) for row in rows]
     names = dict.fromkeys(name for row in sorted(cells, key=len, reverse=True) for name in row)
     parents = {name.rsplit(".", depth)[0] for name in names for depth in range(1, name.count(".") + 1)}
@@ -35,5 +35,5 @@ def table_bytes(frame: pl.DataFrame, form: str) -> bytes:
     elif form == "parquet":
         frame.write_parquet(buffer)
     else:
-        return visible(frame.write_ndjson()).encode()  # its escapes are JSON's own
+        return visible(frame.write_ndjson()).encode()  # `visible` writes valid JSON escapes
     return buffer.getvalue()

@@ -1,8 +1,8 @@
-"""Blocks as Markdown, fit for a pull-request comment."""
+"""Blocks as Markdown, for example for a pull-request comment."""
 
 import re
 
-from thinkcost.render.blocks import GLYPHS, Bar, Block, Cell, Heading, Notes, Paragraph, Table, drawn
+from thinkcost.render.blocks import GLYPHS, Bar, Block, Cell, Heading, Notes, Paragraph, Table, bar_characters
 from thinkcost.wording import visible
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "\n": " "}
@@ -12,8 +12,8 @@ def to_markdown(blocks: list[Block]) -> str:
     return "\n\n".join(filter(None, map(_block, blocks))) + "\n"
 
 
-def _inert(text: str) -> str:
-    """No markup, HTML or mathematics, and nothing that a host would link or take for a mention."""
+def _escaped(text: str) -> str:
+    """Escape markup, HTML and mathematics, and stop sites such as GitHub from making links and @mentions."""
     text = re.sub(r"[\\`*_\[\]|~$#{}!<>&\n]", lambda match: _ENTITIES.get(match[0], "\\" + match[0]), visible(text))
     return re.sub(r"((?<!\w)@|:(?=//)|www(?=\.))", "\\1&#8203;", text)
 
@@ -21,18 +21,18 @@ def _inert(text: str) -> str:
 def _block(block: Block) -> str:
     match block:
         case Heading(text, level):
-            return f"{'#' * (level + 1)} {_inert(text)}"
+            return f"{'#' * (level + 1)} {_escaped(text)}"
         case Paragraph(text, "", _):
-            return _inert(text)
+            return _escaped(text)
         case Paragraph(text, label, _):
-            return f"**{'remedy' if label == '→' else _inert(label)}:** {_inert(text)}"
+            return f"**{'remedy' if label == '→' else _escaped(label)}:** {_escaped(text)}"
         case Notes(texts) if texts:
             return "\n".join(
-                ["<details><summary>Notes</summary>\n", *(f"- {_inert(text)}" for text in texts), "\n</details>"]
+                ["<details><summary>Notes</summary>\n", *(f"- {_escaped(text)}" for text in texts), "\n</details>"]
             )
         case Table(title, columns, rows, legend):
             lines = [
-                [_inert(column.title) for column in columns],
+                [_escaped(column.title) for column in columns],
                 [":--" if column.is_text else "--:" for column in columns],
                 *(map(_cell, row) for row in rows),
             ]
@@ -44,5 +44,5 @@ def _block(block: Block) -> str:
 
 def _cell(cell: Cell | Bar) -> str:
     if isinstance(cell, Bar):
-        return "`" + "".join(glyphs for _, glyphs in drawn(cell, 20)).ljust(20).replace(" ", "\u00a0") + "`"
-    return _inert(cell.text + f" ({cell.interval})" * bool(cell.interval))
+        return "`" + "".join(glyphs for _, glyphs in bar_characters(cell, 20)).ljust(20).replace(" ", "\u00a0") + "`"
+    return _escaped(f"{cell.text} ({cell.interval})" if cell.interval else cell.text)

@@ -23,4 +23,4 @@ def format_for(path: Path | None, asked: str | None, formats: dict[str, list[str
         if path.suffix.lower() in extensions:
             return name
     known = ", ".join(extensions[0] for extensions in formats.values())
-    raise InputError(f"{path}: the extension names no format. Use one of {known}, or give --format.")
+    raise InputError(f"{path}: cannot tell the format from the extension. Use one of {known}, or give --format.")

@@ -4,8 +4,9 @@ from typing import Any
 
 import msgspec
 
-from thinkcost import numerals as n
+from thinkcost.analyse.runs import KINDS
 from thinkcost.diagnose.report_data import ReportData, RunReport
+from thinkcost.numerals import rounded
 from thinkcost.render.blocks import (
     BLANK,
     RUN,
@@ -20,12 +21,13 @@ from thinkcost.render.blocks import (
     estimate,
     number,
     table,
+    tilde,
 )
 from thinkcost.schema import OUTCOMES
 from thinkcost.wording import count
 
+# A figure with one of these words in its key depends on token counts.
 _IN_TOKENS = ("tokens", "overhead", "coupling", "verbosity", "efficiency", "loop_share")
-KINDS = ("correct", "ungraded", "wrong", "cut", "looping", "error")
 
 
 def report_blocks(report: ReportData) -> list[Block]:
@@ -35,7 +37,8 @@ def report_blocks(report: ReportData) -> list[Block]:
     if any(run.findings for run in runs):
         blocks.append(Heading("What to change"))
     for run in runs:
-        blocks += [Heading(run.name, 3)] * bool(run.findings)
+        if run.findings:
+            blocks.append(Heading(run.name, 3))
         for finding in run.findings:
             blocks += [Paragraph(finding.evidence, finding.kind, finding.kind), Paragraph(finding.remedy, "→")]
             if finding.examples:
@@ -49,11 +52,13 @@ def title(report: ReportData) -> str:
     tokens = [run.total_tokens for run in report.runs if run.total_tokens is not None]
     noun = "estimated token" if any(run.tokens_estimated for run in report.runs) else "token"
     sizes = [count(len(report.runs), "run"), count(sum(run.responses for run in report.runs), "response")]
-    return ", ".join(sizes + [count(sum(tokens), noun)] * bool(tokens))
+    if tokens:
+        sizes.append(count(sum(tokens), noun))
+    return ", ".join(sizes)
 
 
 def ordered(report: ReportData) -> list[RunReport]:
-    """A single ranking by accuracy, with the best run on top; otherwise the log's order."""
+    """If there is one ranking: the best run first, then the others by accuracy. Otherwise, the log's order."""
     if len(report.rankings) != 1:
         return report.runs
     best = report.rankings[0].best
@@ -67,25 +72,24 @@ def token_bar(run: RunReport) -> Bar | Cell:
 
 
 def overview(runs: list[RunReport]) -> list[Table]:
-    graded = any(run.accuracy for run in runs)
-    first = _figure("accuracy", "accuracy", "%") if graded else _figure("completed", "completion", "%")
-    second = (
-        _figure("tokens/\ncorrect", "tokens_per_correct", "tokens")
-        if graded
-        else _figure("mean\ntokens", "mean_tokens", "tokens")
-    )
+    if any(run.accuracy for run in runs):
+        first = _figure("accuracy", "accuracy", "%")
+        second = _figure("tokens/\ncorrect", "tokens_per_correct", "tokens")
+    else:
+        first = _figure("completed", "completion", "%")
+        second = _figure("mean\ntokens", "mean_tokens", "tokens")
     columns = [
         RUN,
-        first.bare(),
-        second.bare(),
+        first.without_intervals(),
+        second.without_intervals(),
         Column("where the tokens went", token_bar, is_text=True),
         Column("profile", lambda run: Cell(run.profile) if run.profile else BLANK, is_text=True),
     ]
     legend = [kind for kind in KINDS if any(run.token_split and getattr(run.token_split, kind) for run in runs)]
-    return table("", columns, runs, legend=legend, turns=False)
+    return table("", columns, runs, legend=legend, may_transpose=False)
 
 
-def _part(run: RunReport, path: str) -> Any:
+def _lookup(run: RunReport, path: str) -> Any:
     value: Any = run
     for step in path.split("."):
         value = value.get(step) if isinstance(value, dict) else getattr(value, step, None)
@@ -95,30 +99,35 @@ def _part(run: RunReport, path: str) -> Any:
 def _figure(title: str, path: str, unit: str = "", meaning: str = "") -> Column:
     counted = any(word in path for word in _IN_TOKENS)
     return Column(
-        title, lambda run: estimate(_part(run, path), unit, guessed=counted and run.tokens_estimated), meaning
+        title, lambda run: estimate(_lookup(run, path), unit, estimated=counted and run.tokens_estimated), meaning
     )
 
 
 def _number(title: str, path: str, form: str = ",.0f", meaning: str = "") -> Column:
-    return Column(title, lambda run: number(_part(run, path), form), meaning)
+    return Column(title, lambda run: number(_lookup(run, path), form), meaning)
 
 
 def _quantile(name: str) -> Column:
     def cell(run: RunReport) -> Cell:
         if run.lengths and run.lengths[name] is None:
             return Cell("> cap", "", 1e18)
-        return number(_part(run, f"lengths.{name}"), guessed=run.tokens_estimated)
+        return number(_lookup(run, f"lengths.{name}"), estimated=run.tokens_estimated)
 
     return Column(name, cell)
 
 
 def _knee(run: RunReport) -> Cell:
-    knee = _part(run, "workload.knee")
+    knee = _lookup(run, "workload.knee")
     if not knee:
         return BLANK
-    return Cell(
-        f"at {knee.workload:,g}", f"{n.rounded(knee.slope_before)} → {n.rounded(knee.slope_after)}", knee.workload
-    )
+    return Cell(f"at {knee.workload:,g}", f"{rounded(knee.slope_before)} → {rounded(knee.slope_after)}", knee.workload)
+
+
+def _r2(run: RunReport) -> Cell:
+    fit = run.workload
+    if not fit or fit.r2 is None:
+        return BLANK
+    return Cell(f"{fit.r2:.2f}", "" if fit.reliable else "unreliable", fit.r2)
 
 
 def _money(title: str, kind: str | None) -> Column:
@@ -126,7 +135,7 @@ def _money(title: str, kind: str | None) -> Column:
         if not run.cost_split or kind == "looping" and not run.traces:
             return BLANK
         spent = getattr(run.cost_split, kind) if kind else sum(msgspec.structs.astuple(run.cost_split))
-        return Cell("~" * run.tokens_estimated + "$" + n.rounded(spent, 3), "", spent)
+        return Cell(tilde(run.tokens_estimated) + "$" + rounded(spent, 3), "", spent)
 
     return Column(title, cell)
 
@@ -139,18 +148,13 @@ _TABLES = {
         ),
         _figure("accuracy", "accuracy", "%", "Completion times correctness."),
         _figure("mean tokens", "mean_tokens", "tokens", "Over all responses, failures included."),
-        _figure(
-            "correct per\n1k tokens",
-            "correct_per_1k_tokens",
-            "",
-            "Read it beside accuracy: alone, it rewards giving up.",
-        ),
+        _figure("correct per\n1k tokens", "correct_per_1k_tokens", "", "A run that gives up early also scores high."),
         _figure("mean tokens\nwhen correct", "mean_tokens_correct", "tokens", "Over correct responses only."),
         _figure(
             "verbosity\nscore",
             "verbosity_score",
             "",
-            "Reference length over mean tokens when correct. Higher is leaner.",
+            "Reference length divided by mean tokens when correct. Higher means shorter.",
         ),
         _figure("efficiency", "efficiency", "", "Accuracy times verbosity score."),
     ],
@@ -164,29 +168,21 @@ _TABLES = {
         _number("by correct per\n1k tokens", "rank.correct_per_1k_tokens", "g"),
         Column(
             "on the frontier",
-            lambda run: Cell("yes") if _part(run, "rank.frontier") else BLANK,
+            lambda run: Cell("yes") if _lookup(run, "rank.frontier") else BLANK,
             "No other run is as accurate for fewer tokens.",
         ),
     ],
     "Money": [
         _figure("per correct answer", "cost_per_correct", "$"),
-        _money("in all", None),
+        _money("total", None),
         _money("on loops", "looping"),
         _money("on other cuts", "cut"),
     ],
     "Workload": [
-        _figure("overhead", "workload.overhead", "tokens", "Tokens spent on an item however small."),
+        _figure("overhead", "workload.overhead", "tokens", "Tokens spent on every item, even the smallest."),
         _figure("coupling", "workload.coupling", "", "Tokens for each further unit of workload."),
-        Column(
-            "R²",
-            lambda run: (
-                BLANK
-                if (r2 := _part(run, "workload.r2")) is None
-                else Cell(f"{r2:.2f}", "" if _part(run, "workload.reliable") else "unreliable", r2)
-            ),
-            "How much of the variation the line explains.",
-        ),
-        _figure("tokens per unit", "workload.tokens_per_unit", "", "Mean of tokens over workload."),
+        Column("R²", _r2, "How much of the variation the line explains."),
+        _figure("tokens per unit", "workload.tokens_per_unit", "", "Mean of tokens divided by workload."),
         _figure("kappa", "workload.kappa", "", "Below 1, tokens per unit fall as items get harder."),
         _figure("elasticity", "workload.elasticity", "", "Percent more tokens for 1% more workload."),
         Column("knee", _knee, "Where the slope changes, and from what to what."),

@@ -1,4 +1,4 @@
-"""Blocks for a terminal. Text is never read as markup, and control characters are spelled out."""
+"""Blocks for a terminal. Text is never read as markup, and control characters are escaped."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,11 +9,11 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
-from thinkcost.render.blocks import GLYPHS, Bar, Block, Cell, Column, Heading, Notes, Paragraph, Table, drawn
+from thinkcost.render.blocks import GLYPHS, Bar, Block, Cell, Column, Heading, Notes, Paragraph, Table, bar_characters
 from thinkcost.wording import visible
 
-_WIDEST, _NAME, _GAP = 100, 36, 2
-_PAD = "\u2800"  # stands for a space until the end, since rich trims spaces before it justifies
+_WIDEST, _WIDEST_NAME, _GAP = 100, 36, 2
+_PAD = "\u2800"  # replaced by a space at the end, because rich trims real spaces before it aligns
 _STYLES = {
     **dict.fromkeys(["correct", "replay", "gain", "balanced", "pass"], "blue"),
     **dict.fromkeys(["wrong", "loss", "correctness-bound", "fail"], "red"),
@@ -34,8 +34,8 @@ def to_terminal(blocks: list[Block], colour: bool = False, width: int | None = N
             attached = isinstance(block, Paragraph) and block.label and not isinstance(previous, Table)
             if previous and not attached and block != Notes([]):
                 console.print()
-            for piece in _pieces(block, console.width):
-                console.print(piece)
+            for renderable in _renderables(block, console.width):
+                console.print(renderable)
             previous = block
     return "".join(line.replace(_PAD, " ").rstrip() + "\n" for line in captured.get().splitlines())
 
@@ -52,7 +52,7 @@ def _hanging(label: Text, text: Text, indent: int) -> RenderableType:
     return Padding(grid, (0, 0, 0, indent), expand=False)
 
 
-def _pieces(block: Block, width: int) -> Iterator[RenderableType]:
+def _renderables(block: Block, width: int) -> Iterator[RenderableType]:
     match block:
         case Heading(text, level):
             heading = _text(text, "strong")
@@ -66,28 +66,29 @@ def _pieces(block: Block, width: int) -> Iterator[RenderableType]:
             line = Text.assemble(_text(f"{label}: ", style), _text(text, "faint" if style == "faint" else ""))
             yield Padding(line, (0, 0, 0, 2), expand=False)
         case Notes(texts) if texts:
-            yield from _pieces(Heading("Notes"), width)
+            yield from _renderables(Heading("Notes"), width)
             yield from (_hanging(Text("-"), _text(text), 0) for text in texts)
         case Table():
-            yield from _pieces(Heading(block.title), width) if block.title else ()
-            yield from _table(_turned(block) if block.turns and len(block.rows) == 1 else block, width)
+            if block.title:
+                yield from _renderables(Heading(block.title), width)
+            yield from _table(_transposed(block) if block.may_transpose and len(block.rows) == 1 else block, width)
 
 
-def _turned(table: Table) -> Table:
+def _transposed(table: Table) -> Table:
     pairs = zip(table.columns[1:], table.rows[0][1:], strict=True)
     columns = [Column("", Cell, is_text=True), Column("", Cell)]
     return replace(table, columns=columns, rows=[[Cell(column.title), cell] for column, cell in pairs])
 
 
 def _table(table: Table, width: int) -> Iterator[RenderableType]:
-    """Columns that do not fit go on in another table below."""
+    """Columns that do not fit continue in another table below."""
     by_column = [list(cells) for cells in zip(*table.rows, strict=True)]
     texts = [_aligned(column, cells) for column, cells in zip(table.columns, by_column, strict=True)]
     widths = [
         max(map(cell_len, [*column.title.split("\n"), *(text.plain for text in shown)]))
         for column, shown in zip(table.columns, texts, strict=True)
     ]
-    widths[0] = min(widths[0], _NAME)
+    widths[0] = min(widths[0], _WIDEST_NAME)
     for place, cells in enumerate(by_column):
         if any(isinstance(cell, Bar) for cell in cells):
             spare = width - sum(widths) + widths[place] - _GAP * (len(widths) - 1)
@@ -117,7 +118,8 @@ def _table(table: Table, width: int) -> Iterator[RenderableType]:
         for row in zip(*(texts[place] for place in taken), strict=True):
             grid.add_row(*row)
         yield grid
-        yield from [""] * bool(rest)
+        if rest:
+            yield ""
     if table.legend:
         yield Text("  ").join(
             Text.assemble((GLYPHS[kind], _STYLES.get(kind, "")), (f" {kind}", "dim")) for kind in table.legend
@@ -125,17 +127,18 @@ def _table(table: Table, width: int) -> Iterator[RenderableType]:
 
 
 def _aligned(column: Column, cells: list[Cell | Bar]) -> list[Text]:
-    """Values under values and intervals under intervals."""
+    """Pad the cells, so that the values line up and so do the intervals."""
     plain = [cell if isinstance(cell, Cell) else Cell("") for cell in cells]
     room = max(len(cell.interval) for cell in plain)
+    no_interval = _PAD * (room + 1) if room else ""
     return [
         Text.assemble(
             _text(cell.text, cell.text if column.title in ("profile", "gate") else ""),
-            (f" {cell.interval.rjust(room)}" if cell.interval else _PAD * (room + bool(room)), "dim"),
+            (f" {cell.interval.rjust(room)}" if cell.interval else no_interval, "dim"),
         )
         for cell in plain
     ]
 
 
 def _bar(bar: Bar, width: int) -> Text:
-    return Text.assemble(*((glyphs, _STYLES.get(kind, "")) for kind, glyphs in drawn(bar, width)))
+    return Text.assemble(*((glyphs, _STYLES.get(kind, "")) for kind, glyphs in bar_characters(bar, width)))

@@ -1,4 +1,4 @@
-"""The charts, without their data. Colours are the page's CSS variables, so both themes work."""
+"""Vega-Lite specifications of the charts, without data. Colours are CSS variables, so light and dark both work."""
 
 from functools import cache
 from typing import Any
@@ -167,7 +167,7 @@ def _workload() -> Any:
 
 def _waterfall() -> Any:
     steps = _layer("step").encode(_names())
-    x = alt.X("start:Q", title="log ratio; to the right favours this run", axis=alt.Axis(tickCount=5))
+    x = alt.X("start:Q", title="log ratio; to the right, this run is better", axis=alt.Axis(tickCount=5))
     return alt.layer(
         steps.mark_bar(cornerRadius=2, size=22).encode(x, _colour(), x2="end:Q", tooltip=["name:N", "figures:N"]),
         steps.mark_rule(color=_INK, strokeWidth=1.25).encode(x="low:Q", x2="high:Q"),

@@ -1,23 +1,22 @@
-"""A result's numbers, laid out as the rows of each chart. A chart with no data is left out."""
+"""Each chart's title, caption and data. The functions return a list, which is empty if there is no data."""
 
 from typing import Any, NamedTuple
 
-from thinkcost import numerals as n
 from thinkcost.analyse.chart_data import length_bins, workload_points
 from thinkcost.analyse.ranking import Ranking
 from thinkcost.analyse.run_figures import Figures
-from thinkcost.analyse.runs import Run
+from thinkcost.analyse.runs import KINDS, Run
 from thinkcost.diagnose.budget_data import RunBudget
 from thinkcost.diagnose.comparison_data import RunComparison
-from thinkcost.render.comparison_blocks import steps
-from thinkcost.render.report_blocks import KINDS
+from thinkcost.numerals import percent, value_text, with_interval
+from thinkcost.render.comparison_blocks import waterfall_bars
 from thinkcost.wording import visible
 
 Row = dict[str, Any]
 
 
-class Figure(NamedTuple):
-    chart: str
+class Chart(NamedTuple):
+    spec: str  # a name in chart_specs.py
     title: str
     caption: str
     rows: list[Row]
@@ -25,34 +24,34 @@ class Figure(NamedTuple):
     height: int
 
 
-def _figure(
-    chart: str, title: str, caption: str, rows: list[Row], marks: list[Row] | None = None, height: int = 230
-) -> list[Figure]:
+def _chart(
+    spec: str, title: str, caption: str, rows: list[Row], marks: list[Row] | None = None, height: int = 230
+) -> list[Chart]:
     kinds = {row["kind"] for row in rows if "kind" in row}
     legend = [kind for kind in (*KINDS, "replay", "forecast", "gain", "loss") if kind in kinds]
     coloured = [row | {"colour": f"var(--{row['kind']})"} if "kind" in row else row for row in rows]
-    return [Figure(chart, title, caption, coloured + (marks or []), legend, height)] if rows else []
+    return [Chart(spec, title, caption, coloured + (marks or []), legend, height)] if rows else []
 
 
 def _estimated(*runs: Figures) -> str:
-    return " Token counts are estimates." * any(run.tokens_estimated for run in runs)
+    return " Token counts are estimates." if any(run.tokens_estimated for run in runs) else ""
 
 
-def tokens(runs: list[Figures]) -> list[Figure]:
+def tokens(runs: list[Figures]) -> list[Chart]:
     rows = []
     for run in runs:
         start = 0.0
         for kind in KINDS:
             if run.token_split and run.total_tokens and (spent := getattr(run.token_split, kind)):
                 share = spent / run.total_tokens
-                label = n.percent(share) if share >= 0.11 else ""
+                label = percent(share) if share >= 0.11 else ""
                 place = {"start": start, "middle": start + share / 2, "end": min(start + share, 1)}
                 rows.append(
                     {"layer": "bar", "name": visible(run.name), "kind": kind, "tokens": spent, "label": label} | place
                 )
                 start += share
-    caption = "Each run's tokens, by what became of the response. A loop counts from where it begins."
-    return _figure(
+    caption = "Each run's tokens, by the outcome of the response. Tokens in a loop count as looping."
+    return _chart(
         "tokens",
         "Where the tokens went",
         caption + _estimated(*runs),
@@ -61,7 +60,7 @@ def tokens(runs: list[Figures]) -> list[Figure]:
     )
 
 
-def standings(ranking: Ranking, figures: dict[str, Figures]) -> list[Figure]:
+def rankings(ranking: Ranking, figures: dict[str, Figures]) -> list[Chart]:
     ranked = [(run, run.rank, run.accuracy, run.mean_tokens) for run in map(figures.__getitem__, ranking.runs)]
     runs = [(run, rank, accuracy, mean) for run, rank, accuracy, mean in ranked if rank and accuracy and mean]
     means = [mean.value for *_, mean in runs]
@@ -77,7 +76,7 @@ def standings(ranking: Ranking, figures: dict[str, Figures]) -> list[Figure]:
             "high": accuracy.high,
             "frontier": rank.frontier,
             "colour": "var(--accent)" if rank.frontier else "var(--muted)",
-            "figures": f"{n.ranged(accuracy, '%')} at {n.value(mean, 'tokens')} tokens",
+            "figures": f"{with_interval(accuracy, '%')} at {value_text(mean, 'tokens')} tokens",
         }
         for run, rank, accuracy, mean in runs
     ]
@@ -101,16 +100,16 @@ def standings(ranking: Ranking, figures: dict[str, Figures]) -> list[Figure]:
         "" if ranking.rank_correlation is None else f" Their rank correlation is {ranking.rank_correlation:.2f}."
     )
     height = max(240, 16 * len(runs))
-    frontier = "The dashed line joins the frontier: the runs that no other beats on both counts."
+    frontier = "The dashed line joins the frontier: the runs that no other run beats in both accuracy and tokens."
     return [
-        *_figure(
+        *_chart(
             "frontier",
             "Accuracy against tokens",
             frontier + _estimated(*(run for run, *_ in runs)),
             points,
             height=height,
         ),
-        *_figure(
+        *_chart(
             "ranks",
             "Two rankings",
             f"By accuracy, and by correct answers per 1k tokens.{correlation}",
@@ -124,27 +123,27 @@ def _mark(field: str, at: float | None, label: str) -> list[Row]:
     return [{"layer": "mark", field: at, "label": f"{label} {at:,.10g}"}] if at else []
 
 
-def lengths(run: Run, own: Figures) -> list[Figure]:
+def lengths(run: Run, own: Figures) -> list[Chart]:
     rows = [row | {"layer": "bin"} for row in length_bins(run)]
-    return _figure(
+    return _chart(
         "lengths",
         "Lengths by outcome",
-        "A heap at the cap is truncation." + _estimated(own),
+        "A tall bar at the cap means that responses were cut." + _estimated(own),
         rows,
         _mark("start", own.cap, "cap"),
     )
 
 
-def caps(budget: RunBudget) -> list[Figure]:
+def caps(budget: RunBudget) -> list[Chart]:
     measure = "accuracy" if any(point.accuracy for point in budget.caps) else "completion"
     rows: list[Row] = []
     for point in sorted(budget.caps, key=lambda point: point.cap):
         if rate := getattr(point, measure):
-            if rows and rows[-1]["kind"] != point.kind:  # the forecast sets out from the last replay
+            if rows and rows[-1]["kind"] != point.kind:  # the forecast's line starts at the last replay
                 rows.append(
                     rows[-1] | {"kind": point.kind, "low": rows[-1]["value"], "high": rows[-1]["value"], "shown": False}
                 )
-            figures = f"{n.ranged(rate, '%')} at {n.value(point.mean_tokens, 'tokens')} tokens"
+            figures = f"{with_interval(rate, '%')} at {value_text(point.mean_tokens, 'tokens')} tokens"
             rows.append(
                 {
                     "layer": "cap",
@@ -158,7 +157,7 @@ def caps(budget: RunBudget) -> list[Figure]:
                 }
             )
     caption = "Replay is exact; a forecast is dashed."
-    return _figure(
+    return _chart(
         "caps",
         f"{measure.capitalize()} against cap",
         caption,
@@ -167,7 +166,7 @@ def caps(budget: RunBudget) -> list[Figure]:
     )
 
 
-def workload(run: Run, own: Figures, most: int) -> list[Figure]:
+def workload(run: Run, own: Figures, most: int) -> list[Chart]:
     fit, points = own.workload, workload_points(run, most)
     if not fit or not points:
         return []
@@ -178,7 +177,7 @@ def workload(run: Run, own: Figures, most: int) -> list[Figure]:
         lines = [
             {"layer": "fit", "workload": end, "tokens": fit.overhead.value + fit.coupling.value * end} for end in ends
         ]
-        caption = f"The line: {n.value(fit.overhead, 'tokens')} + {n.value(fit.coupling)} per unit" + (
+        caption = f"The line: {value_text(fit.overhead, 'tokens')} + {value_text(fit.coupling)} per unit" + (
             "." if fit.reliable else " (unreliable)."
         )
     if knee := fit.knee:
@@ -188,13 +187,15 @@ def workload(run: Run, own: Figures, most: int) -> list[Figure]:
             for at, slope in bent
         ]
         lines += _mark("workload", knee.workload, "knee")
-    caption += f" A sample of {most} responses." * (len(points) == most) + _estimated(own)
-    return _figure(
+    if len(points) == most:
+        caption += f" A sample of {most} responses."
+    caption += _estimated(own)
+    return _chart(
         "workload", "Tokens against workload", caption, [point | {"layer": "point"} for point in points], lines
     )
 
 
-def waterfall(change: RunComparison) -> list[Figure]:
+def waterfall(change: RunComparison) -> list[Chart]:
     rows = [
         {
             "layer": "step",
@@ -204,12 +205,12 @@ def waterfall(change: RunComparison) -> list[Figure]:
             "end": step.end,
             "low": step.end if step.term.low is None else step.start + step.term.low,
             "high": step.end if step.term.high is None else step.start + step.term.high,
-            "figures": n.ranged(step.term, "log", "+"),
+            "figures": with_interval(step.term, "log", "+"),
         }
-        for step in steps(change)
+        for step in waterfall_bars(change)
     ]
     caption = "The three terms add up to the total. Lines are their intervals."
-    return _figure(
+    return _chart(
         "waterfall",
         "Change in correct answers per 1k tokens",
         caption,

@@ -1,4 +1,4 @@
-"""A result as one HTML file that makes no request."""
+"""A result as one HTML file that works offline."""
 
 import html
 from collections.abc import Collection
@@ -10,12 +10,12 @@ import msgspec
 import vl_convert
 from markupsafe import Markup
 
-from thinkcost import numerals
 from thinkcost.analyse.response_views import response_views
 from thinkcost.analyse.run_figures import Study
 from thinkcost.diagnose.budget_data import BudgetData
 from thinkcost.diagnose.comparison_data import ComparisonData
 from thinkcost.diagnose.report_data import ReportData
+from thinkcost.numerals import value_text
 from thinkcost.render import budget_blocks, comparison_blocks, report_blocks
 from thinkcost.render.page import charts
 from thinkcost.render.page.chart_specs import spec
@@ -42,7 +42,7 @@ def report_page(report: ReportData, budget: BudgetData, study: Study, texts: Tex
         runs=runs,
         tokens=charts.tokens([*runs]),
         tables=report_blocks.details(report),
-        standings=[figure for ranking in report.rankings for figure in charts.standings(ranking, study.figures)],
+        rankings=[chart for ranking in report.rankings for chart in charts.rankings(ranking, study.figures)],
         panels={run.name: by_run[run.name] for run in runs if by_run[run.name]},
     )
 
@@ -70,8 +70,8 @@ def comparison_page(comparison: ComparisonData, study: Study, texts: Texts) -> s
     )
 
 
-def framed(page: str) -> str:
-    """For a notebook, whose own styles and scripts the page must not touch."""
+def in_iframe(page: str) -> str:
+    """The page in an iframe, so that it cannot change a notebook's own styles and scripts."""
     style = "width:100%;height:720px;border:1px solid #8884;border-radius:8px"
     return f'<iframe title="thinkcost" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
@@ -92,7 +92,7 @@ def _page(name: str, study: Study, texts: Texts, wanted: Collection[int], **cont
 
 
 def _as_json(value: Any) -> Markup:
-    """Safe inside a script element, which only "<" can end."""
+    """JSON that is safe inside a script element: "<" is escaped, so nothing in it can end the element."""
     return Markup(msgspec.json.encode(value).decode().replace("<", "\\u003c"))
 
 
@@ -108,5 +108,5 @@ def _templates() -> jinja2.Environment:
     )
     templates.filters["json"] = _as_json
     vega = Markup(vl_convert.javascript_bundle(_EXPORTS).replace("</script", "<\\/script"))
-    templates.globals |= {"n": numerals, "spec": spec, "vega": vega}
+    templates.globals |= {"value_text": value_text, "spec": spec, "vega": vega}
     return templates

@@ -1,6 +1,6 @@
 // Text from a log reaches the page only through textContent.
 const byId = (id) => document.getElementById(id);
-const spelled = (text) =>
+const escaped = (text) =>
   text.replace(/\r\n/g, "\n").replace(
     /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g,
     (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"),
@@ -9,7 +9,7 @@ const digits = (number) => number.toLocaleString("en");
 
 function element(tag, className, ...children) {
   const node = Object.assign(document.createElement(tag), { className });
-  node.append(...children.map((child) => (typeof child === "string" ? spelled(child) : child)));
+  node.append(...children.map((child) => (typeof child === "string" ? escaped(child) : child)));
   return node;
 }
 
@@ -18,7 +18,7 @@ function drawVisibleCharts() {
     if (!chart.offsetWidth || chart.drawnAt === chart.offsetWidth) continue;
     chart.drawnAt = chart.offsetWidth;
     const { spec, rows } = JSON.parse(chart.nextElementSibling.textContent);
-    // A layer with no rows would widen no axis, yet Vega warns of it.
+    // Vega logs a warning for a layer with no rows, so drop those layers.
     const layer = spec.layer.filter((each) => rows.some((row) => row.layer === each.description));
     const sized = { ...spec, layer, width: chart.offsetWidth, datasets: { rows } };
     vegaEmbed(chart, sized, { renderer: "svg", actions: false });
@@ -39,7 +39,7 @@ function sortBy(header) {
   table.tBodies[0].append(...[...table.tBodies[0].rows].sort(order));
 }
 
-function stretch([kind, text, count]) {
+function passage([kind, text, count]) {
   if (kind === "loop") return [element("span", "loop", "the loop begins here")];
   if (kind === "gap") return [element("span", "gap", `… ${digits(count)} characters left out …`)];
   if (kind === "repeat") return [element("span", "repeat", text), element("span", "times", `× ${digits(count)}`)];
@@ -52,14 +52,14 @@ function opened(response) {
   const text = (...children) => Object.assign(element("pre", "", ...children), { tabIndex: 0 });
   if (response.stale.length) {
     const cells = response.stale.map((share) => Object.assign(element("i", ""), { style: `opacity:${share}` }));
-    const strip = Object.assign(element("div", "strip", ...cells), { role: "img", ariaLabel: "Stale text" });
-    add("Stale text, from start to end", strip);
+    const strip = Object.assign(element("div", "strip", ...cells), { role: "img", ariaLabel: "Repeated text" });
+    add("Repeated text, from start to end", strip);
   }
   if (response.loop_text) {
     add(`What repeats, for about ${digits(response.loop_tokens ?? 0)} tokens`, text(response.loop_text));
   }
-  for (const [name, stretches] of Object.entries(response.texts)) {
-    add(name[0].toUpperCase() + name.slice(1), text(...stretches.flatMap(stretch)));
+  for (const [name, passages] of Object.entries(response.texts)) {
+    add(name[0].toUpperCase() + name.slice(1), text(...passages.flatMap(passage)));
   }
   if (response.gold) add("Gold answer", text(response.gold));
   return body;
@@ -115,7 +115,7 @@ for (const [select, values] of [
   [runFilter, responses.map(({ run }) => run)],
   [outcomeFilter, responses.flatMap(({ kinds }) => kinds)],
 ]) {
-  select.append(...[...new Set(values)].sort().map((value) => new Option(spelled(value), value)));
+  select.append(...[...new Set(values)].sort().map((value) => new Option(escaped(value), value)));
   select.addEventListener("change", () => ((limit = PAGE), filter()));
 }
 byId("more").addEventListener("click", () => ((limit += 4 * PAGE), filter()));
