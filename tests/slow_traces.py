@@ -1,11 +1,12 @@
 """The trace measures and the loop rule, written slowly and plainly."""
 
+import math
 import re
 from collections import Counter
 
-from thinkcost.measure.traces.grams import SPACELESS
+from thinkcost.measure.traces.kernel_buffers import SPACELESS_SCRIPTS
 
-_SPACELESS = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS) + "]")
+_SPACELESS = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SCRIPTS) + "]")
 
 
 def four_grams(text, spaceless):
@@ -33,51 +34,89 @@ def numbers_and_names(text, of_prompt):
     return names | set(re.findall(r"\d+(?:\.\d+)*", text))
 
 
-def proof(least, before, period):
-    return min(least + before // 4 + 2 * period, least + 500 * period, 5000)
+# The loop rule, from the words of docs/loops.md. Places are in bytes, and a loop is (stop, start).
 
 
-def stale_loop(data):
-    hashes = [(157 * data[at] + 59 * data[at - 1] + 113 * data[at - 2] + 7) % 256 for at in range(2, len(data))]
-    ends = [at + 1 for at in range(64, len(data)) if hashes[at - 2] == min(hashes[at - 33 : at - 1])]
-    seen, score, novel, origin = {}, 0, 64, 0
-    for checked, end in zip([64, *ends], ends, strict=False):
-        earlier = seen.setdefault(data[min(checked, end - 64) : end], [])
-        if len(earlier) >= 2:
-            origin = origin if score else novel - 64
-            score += end - checked
-            if score >= proof(256, origin, end - earlier[-1]):
-                return [(end, origin)]
+def proof(base, before, period):
+    return min(base + before // 4 + 2 * period, base + 500 * period, 5000)
+
+
+def history(data):
+    """For each byte: how often the 64 bytes that end with it occurred before, and how far back they last did."""
+    seen, times, periods = {}, [0] * len(data), [0] * len(data)
+    for at in range(63, len(data)):
+        passage = data[at - 63 : at + 1]
+        times[at], last = seen.get(passage, (0, at))
+        periods[at], seen[passage] = at - last, (times[at] + 1, at)
+    return times, periods
+
+
+def stale_loop(times, periods, stale):
+    score = start = last_new = 0
+    for at, is_stale in enumerate(stale):
+        if is_stale:
+            start = start if score else last_new + 1 - 63
+            score += 1
+            if score >= proof(256, start, periods[at]):
+                return at + 1, start
         else:
-            score = max(score - 19 * (end - checked), 0)
-            novel = novel if earlier else end
-        earlier.append(end)
-    return []
+            score = max(score - 19, 0)
+            last_new = last_new if times[at] else at
+    return None
 
 
-def counter_loops(data):
+def counter_loop(data):
     numbers = [found for found in re.finditer(rb"\d\d+(?=\D)", data) if found.end() >= 64]
     ends = [number.end() for number in numbers]
     gaps = [data[end : number.start()] for end, number in zip([0, *ends], numbers, strict=False)]
-    for lag in range(1, 9):
-        first, steps = 0, set()
-        for index, number in enumerate(numbers):
-            step = int(number[0]) - int(numbers[index - lag][0]) if index >= lag else None
+    values, loops = [int(number[0][-18:]) for number in numbers], []
+    for per_round in range(1, 9):
+        first, steps, score = 0, set(), 0
+        for index in range(len(numbers)):
+            earlier = index - per_round
+            step = values[index] - values[earlier] if earlier >= 0 else None
             steps |= {step} - {0}
-            if step is None or gaps[index] != gaps[index - lag] or len(steps) > 1:
-                first, steps = index, set()
+            score += len(gaps[index])
+            if step is None or gaps[index] != gaps[earlier] or len(steps) > 1:
+                first, steps, score = index, set(), 0
             elif step:
-                period, same = ends[index] - ends[index - lag], sum(map(len, gaps[first + 1 : index + 1]))
-                if same >= proof(1024 if period >= 20 * abs(step) else 5000, ends[first], period):
-                    yield ends[index] + 1, ends[first]
+                period = ends[index] - ends[earlier]
+                if score >= proof(1024 if period >= 20 * abs(step) else 5000, ends[first], period):
+                    loops.append((ends[index] + 1, ends[first]))
                     break
+    return min(loops, key=lambda loop: loop[0], default=None)
 
 
-def loop(text):
-    """Where the first loop starts and is confirmed, in characters."""
-    data = text.encode()
-    found = [*counter_loops(data), *stale_loop(data)]
-    if not found:
-        return None, None
-    stop, start = min(found, key=lambda places: places[0])
-    return tuple(sum(byte & 0xC0 != 0x80 for byte in data[:place]) for place in (start, stop))
+def loop(data):
+    """The first loop by the documented rule, or None."""
+    times, periods = history(data)
+    loops = counter_loop(data), stale_loop(times, periods, [count >= 2 for count in times])
+    return min(filter(None, loops), key=lambda loop: loop[0], default=None)
+
+
+SLACK = 128  # docs/loops.md: look-ups are at most this far apart, but for about one in 3,000.
+
+
+def stop_range(data):
+    """The earliest and the latest stop that docs/loops.md allows the kernel. Infinity means no loop.
+
+    The kernel gives each byte the staleness of the next look-up, which is one of the next SLACK bytes. So its score
+    is at most the score when a byte counts as stale if *any* of those is, and at least the score when *all* must be.
+    It learns this only at that look-up, up to SLACK bytes later. Its start can be SLACK bytes off, which moves the
+    proof by a quarter of that. Counter loops have no tolerance.
+    """
+    times, periods = history(data)
+    stale, any_stale, all_stale = [count >= 2 for count in times], [], []
+    next_stale = next_fresh = math.inf
+    next_periods = periods.copy()
+    for at in reversed(range(len(data))):
+        next_stale, next_fresh = (at, next_fresh) if stale[at] else (next_stale, at)
+        any_stale.append(next_stale < at + SLACK)
+        all_stale.append(next_fresh >= at + SLACK)
+        next_periods[at] = periods[next_stale] if any_stale[-1] else 0
+    earliest, latest, counter = (
+        loop[0] if loop else math.inf
+        for loop in (stale_loop(times, next_periods, any_stale[::-1]), stale_loop(times, periods, all_stale[::-1]), counter_loop(data))
+    )
+    latest += SLACK + SLACK // 4
+    return min(earliest - SLACK // 4, counter), min(latest if latest <= len(data) else math.inf, counter)

@@ -1,7 +1,31 @@
-"""What a trace shows: grounding, repetition, prompt copying and loops."""
+"""What a trace shows: grounding, repetition, prompt copying and loops.
+
+Import only from this package, not from the files in it:
+
+    trace_table.py      measure_traces: every measure, for a batch of traces
+    loop_guard.py       LoopGuard: the loop rule, for a response that is still streaming
+    folding.py          fold: one trace with its repeats folded, for a person to read
+    loop_text.py        picks the text that is shown for a loop
+    kernel/             the fast code that reads the bytes; its docstring explains the tricks
+    kernel_buffers.py   the memory that Python and the kernel share
+    kernel_loader.py    keeps the kernel's machine code on disk, loads it and calls it
+"""
+
+from typing import TYPE_CHECKING, Any
 
 from thinkcost.measure.traces.folding import fold
-from thinkcost.measure.traces.guard import LoopGuard
-from thinkcost.measure.traces.measures import measure_traces
+from thinkcost.measure.traces.loop_guard import LoopGuard
+
+if TYPE_CHECKING:
+    from thinkcost.measure.traces.trace_table import measure_traces
 
 __all__ = ["LoopGuard", "fold", "measure_traces"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import measure_traces on first use. It needs polars, and LoopGuard should not wait for that."""
+    if name != "measure_traces":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from thinkcost.measure.traces.trace_table import measure_traces
+
+    return measure_traces
