@@ -55,10 +55,10 @@ def pooled(data):
 def other_models(data):
     """All of DeepSeek's and OLMo's responses count as good: these files hold no usable grade."""
     evalscope = [
-        Trace(part["reasoning"], correct=True)
+        Trace(content["reasoning"], correct=True)
         for row in records(data, "harness/evalscope/math500/predictions/*/*")
-        for part in row["model_output"]["choices"][0]["message"]["content"]
-        if part["type"] == "reasoning"
+        for content in row["model_output"]["choices"][0]["message"]["content"]
+        if content["type"] == "reasoning"
     ]
     olmo = [trace._replace(correct=True) for trace in lineage(data, "lineage-clipped-tag/*")]
     qwen = [Trace(row["code"][0], correct=row["score"][0]) for row in records(data, "studies/math500-graded/*")]

@@ -4,6 +4,9 @@ import math
 import re
 from collections import Counter
 
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
 from thinkcost.measure.traces.kernel_buffers import SPACELESS_SCRIPTS
 
 _SPACELESS = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SCRIPTS) + "]")
@@ -41,27 +44,27 @@ def proof(base, before, period):
     return min(base + before // 4 + 2 * period, base + 500 * period, 5000)
 
 
-def history(data):
-    """For each byte: how often the 64 bytes that end with it occurred before, and how far back they last did."""
+def history(data, size=64):
+    """For each byte: how often the `size` bytes that end with it occurred before, and how far back they last did."""
     seen, times, periods = {}, [0] * len(data), [0] * len(data)
-    for at in range(63, len(data)):
-        passage = data[at - 63 : at + 1]
+    for at in range(size - 1, len(data)):
+        passage = data[at + 1 - size : at + 1]
         times[at], last = seen.get(passage, (0, at))
         periods[at], seen[passage] = at - last, (times[at] + 1, at)
     return times, periods
 
 
-def stale_loop(times, periods, stale):
-    score = start = last_new = 0
-    for at, is_stale in enumerate(stale):
-        if is_stale:
-            start = start if score else last_new + 1 - 63
+def stale_loop(times, periods):
+    score, start, last_new = 0, 0, 62
+    for at, count in enumerate(times):
+        if count >= 2:
+            start = start if score else last_new - 62  # Where the first repeated passage begins.
             score += 1
             if score >= proof(256, start, periods[at]):
                 return at + 1, start
         else:
             score = max(score - 19, 0)
-            last_new = last_new if times[at] else at
+            last_new = last_new if count else max(at, last_new)
     return None
 
 
@@ -89,34 +92,30 @@ def counter_loop(data):
 
 def loop(data):
     """The first loop by the documented rule, or None."""
-    times, periods = history(data)
-    loops = counter_loop(data), stale_loop(times, periods, [count >= 2 for count in times])
+    loops = counter_loop(data), stale_loop(*history(data))
     return min(filter(None, loops), key=lambda loop: loop[0], default=None)
 
 
-SLACK = 128  # docs/loops.md: look-ups are at most this far apart, but for about one in 3,000.
+SLACK = 128  # The kernel's look-ups are at most this far apart, except for fewer than one in 3,000.
+
+
+def ahead(pick, values):
+    """For each byte, `pick` (min or max) of its value and those of the next bytes, SLACK in all."""
+    return pick(sliding_window_view(np.pad(values, (0, SLACK - 1), "edge"), SLACK), axis=1).tolist()
 
 
 def stop_range(data):
-    """The earliest and the latest stop that docs/loops.md allows the kernel. Infinity means no loop.
+    """The earliest and the latest stop that the kernel's sparse look-ups allow. Infinity means no loop.
 
-    The kernel gives each byte the staleness of the next look-up, which is one of the next SLACK bytes. So its score
-    is at most the score when a byte counts as stale if *any* of those is, and at least the score when *all* must be.
-    It learns this only at that look-up, up to SLACK bytes later. Its start can be SLACK bytes off, which moves the
-    proof by a quarter of that. Counter loops have no tolerance.
+    The kernel judges a byte by the next look-up, which is at one of the next SLACK bytes, and reads from 64 to SLACK
+    bytes. So it cannot stop earlier than the rule does when each byte gets the most stale of those results, with the
+    shortest round; nor later than with the least stale result and the longest round, plus the wait for that look-up.
+    Its start can also be SLACK bytes early, which lowers the proof by a quarter of that. Counters are exact.
     """
-    times, periods = history(data)
-    stale, any_stale, all_stale = [count >= 2 for count in times], [], []
-    next_stale = next_fresh = math.inf
-    next_periods = periods.copy()
-    for at in reversed(range(len(data))):
-        next_stale, next_fresh = (at, next_fresh) if stale[at] else (next_stale, at)
-        any_stale.append(next_stale < at + SLACK)
-        all_stale.append(next_fresh >= at + SLACK)
-        next_periods[at] = periods[next_stale] if any_stale[-1] else 0
-    earliest, latest, counter = (
-        loop[0] if loop else math.inf
-        for loop in (stale_loop(times, next_periods, any_stale[::-1]), stale_loop(times, periods, all_stale[::-1]), counter_loop(data))
-    )
-    latest += SLACK + SLACK // 4
-    return min(earliest - SLACK // 4, counter), min(latest if latest <= len(data) else math.inf, counter)
+    (times, periods), (long_times, long_periods) = history(data), history(data, SLACK)
+    periods = [period or len(data) for period in periods]
+    eager = stale_loop(ahead(np.max, times), ahead(np.min, periods))
+    reluctant = stale_loop(ahead(np.min, long_times), ahead(np.max, long_periods))
+    earliest, latest, counter = (loop[0] if loop else math.inf for loop in (eager, reluctant, counter_loop(data)))
+    latest = latest + SLACK if latest + SLACK <= len(data) else math.inf
+    return min(earliest - SLACK // 4, counter), min(latest, counter)

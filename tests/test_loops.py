@@ -1,7 +1,10 @@
+import copy
 import importlib.util
 import json
+import math
 import random
 import re
+import statistics
 import tracemalloc
 from pathlib import Path
 
@@ -33,15 +36,27 @@ def guarded(text, sizes):
     guard, at, turn = LoopGuard(), 0, 0
     while at < len(text):
         size = sizes[turn % len(sizes)]
-        verdict = guard.feed(text[at : at + size])
+        looping = guard.feed(text[at : at + size])
         at, turn = at + size, turn + 1
-        assert verdict == guard.looping == (guard.loop_stop is not None and guard.loop_stop <= at)
+        assert looping == guard.looping == (guard.loop_stop is not None and guard.loop_stop <= at)
     return guard.looping, guard.loop_start, guard.loop_stop, guard.loop_text
 
 
 def assert_guard_agrees(text, sizes):
     row = measured(text)
     assert guarded(text, sizes) == (row["looping"], row["loop_start"], row["loop_stop"], row["loop_text"])
+
+
+def kernel_loop(text):
+    """The kernel's (stop, start) in bytes, as slow_traces gives them."""
+    row = measured(text)
+    return tuple(len(text[: row[name]].encode()) for name in ("loop_stop", "loop_start")) if row["looping"] else None
+
+
+def assert_follows_the_rule(text):
+    earliest, latest = slow_traces.stop_range(text.encode())
+    stop, _ = kernel_loop(text) or (math.inf, None)
+    assert earliest <= stop <= latest + 3  # A stop inside a character moves to its end.
 
 
 RANDOM = random.Random(1)
@@ -89,7 +104,7 @@ def test_loops_are_found_and_placed(name, before):
     assert before - 64 <= row["loop_start"] < row["loop_stop"] <= len(text)
     assert row["loop_start"] <= before + 0.4 * len(LOOPS[name])
     assert 0 < len(row["loop_text"]) <= 200
-    assert (row["loop_start"], row["loop_stop"]) == slow_traces.loop(text)
+    assert_follows_the_rule(text)
     assert_guard_agrees(text, [3, 0, 1, 70])
 
 
@@ -116,15 +131,78 @@ def test_an_escape_is_not_charged(name):
 
 ROUNDS = st.tuples(st.text(max_size=60), st.sampled_from(["", "{}", "{} and {}"]), st.integers(1, 250))
 TEXTS = st.lists(ROUNDS, max_size=4).map(
-    lambda parts: "." + "".join(f"{text};{slot.format(n, n)};" for text, slot, times in parts for n in range(times))
+    lambda rounds: (
+        "." + "".join(f"{text};{numbers.format(n, n)};" for text, numbers, times in rounds for n in range(times))
+    )
 )
 
 
 @given(TEXTS, st.lists(st.integers(0, 300), max_size=5))
 def test_the_rule_matches_its_definition_however_it_is_chunked(text, sizes):
-    row = measured(text)
-    assert (row["loop_start"], row["loop_stop"]) == slow_traces.loop(text)
+    assert_follows_the_rule(text)
     assert_guard_agrees(text, [*sizes, 1])
+
+
+@pytest.mark.parametrize(
+    ("before", "period"), [(0, 1), (9000, 1), (9000, 3), (0, 40), (3000, 40), (12_000, 300), (200, 1500), (22_000, 90)]
+)
+def test_a_plain_loop_is_placed_as_the_rule_says(before, period):
+    """In a plain loop, the kernel starts to score up to one look-up early, and confirms up to one look-up late.
+
+    So each error is within SLACK, plus a quarter for the proof, and the two cancel on average. An error varies by
+    about 30 bytes, so the mean of 25 varies by about 6.
+    """
+    errors = []
+    for seed in range(25):
+        text = prose(before, seed) + prose(period, seed + 100, "ETAOINSHRDLU") * (4 + 6000 // period)
+        (stop, start), (rule_stop, rule_start) = kernel_loop(text), slow_traces.loop(text.encode())
+        assert abs(start - rule_start) <= slow_traces.SLACK and abs(stop - rule_stop) <= 1.25 * slow_traces.SLACK
+        errors.append(stop - rule_stop)
+    assert abs(statistics.mean(errors)) < 20
+
+
+@pytest.mark.parametrize(("stale_share", "looping"), [(0.935, False), (0.965, True)])
+def test_the_score_grows_only_where_95_percent_is_stale(stale_share, looping):
+    # Each break is new text, and the 63 bytes after it are not stale either. No run alone reaches the proof.
+    rng, line, run = random.Random(0), prose(50, 1) + "\n", 51 * 80
+    size = round((run - 63) / stale_share) - run
+    text = prose(20_000) + "".join(prose(size, rng.random(), "ETAOINSHRDLU") + line * 80 for _ in range(12))
+    assert bool(slow_traces.loop(text.encode())) == bool(kernel_loop(text)) == looping
+
+
+def test_counter_loops_are_placed_exactly_as_the_rule_says():
+    rng, found = random.Random(0), []
+    for seed in range(80):
+        gaps = [
+            prose(rng.choice([1, 2, 9, 17, 18, 19, 20, 40]), rng.random()) for _ in range(rng.choice([1, 1, 2, 8, 9]))
+        ]
+        steps = [rng.choice([1, 1, -1, 2])] * len(gaps)
+        steps[0] = rng.choice([steps[0], steps[0], 0, 3])
+        rounds = (
+            f"{gap}{5000 + n * step}" for n in range(900 // len(gaps)) for gap, step in zip(gaps, steps, strict=True)
+        )
+        text = prose(rng.choice([0, 900, 20_000]), seed) + "".join(rounds)
+        if any(steps):
+            found.append(slow_traces.counter_loop(text.encode()))
+            assert kernel_loop(text) == found[-1]
+    assert 10 < found.count(None) < len(found) - 20
+
+
+def test_real_traces_are_stopped_where_the_rule_says(data):
+    traces = benchmark.pooled(data)[::24] + benchmark.cap_512(data) + benchmark.context_2048(data)[::8]
+    errors = []
+    for trace in traces:
+        text = trace.text[:30_000]
+        assert_follows_the_rule(text)
+        if (found := kernel_loop(text)) and (expected := slow_traces.loop(text.encode())):
+            errors.append(found[0] - expected[0])
+    assert len(errors) > 100 and abs(statistics.median(errors)) < 15
+
+
+def test_a_copy_of_a_guard_goes_on_alone():
+    guard = LoopGuard()
+    guard.feed("ab" * 100)
+    assert copy.deepcopy(guard).feed("ab" * 100) and not guard.feed("ab")
 
 
 def test_a_late_loop_is_found_in_fixed_memory():
@@ -143,7 +221,7 @@ def test_the_guard_takes_lone_surrogates_and_stays_fired():
     text = prose(300) + "\ud83e\udd14 hm \udc00" * 200
     assert guarded(text, [1]) == guarded(text, [len(text)])
     guard = LoopGuard()
-    assert [guard.feed(piece) for piece in ("", text, "", prose(9000))] == [False, True, True, True]
+    assert [guard.feed(sent) for sent in ("", text, "", prose(9000))] == [False, True, True, True]
 
 
 def test_the_guard_saves_most_cut_text_and_spares_correct_responses(data):

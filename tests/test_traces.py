@@ -82,7 +82,9 @@ def test_a_loop_to_the_end_is_measured_as_if_read_whole():
         prompts.append(f"{opening} {cycle * 3}")
     assert_grams_match(traces, prompts)
     for trace, row in zip(traces, measure(traces).iter_rows(named=True), strict=True):
-        assert (row["loop_start"], row["loop_stop"]) == slow_traces.loop(trace)
+        guard = LoopGuard()  # It reads every round.
+        guard.feed(trace)
+        assert (row["loop_start"], row["loop_stop"]) == (guard.loop_start, guard.loop_stop)
         assert not row["looping"] or row["loop_end"] == len(trace) == row["loop_start"] + row["loop_chars"]
 
 
