@@ -173,9 +173,7 @@ def test_the_score_grows_only_where_95_percent_is_stale(stale_share, looping):
 def test_counter_loops_are_placed_exactly_as_the_rule_says():
     rng, found = random.Random(0), []
     for seed in range(80):
-        gaps = [
-            prose(rng.choice([1, 2, 9, 17, 18, 19, 20, 40]), rng.random()) for _ in range(rng.choice([1, 1, 2, 8, 9]))
-        ]
+        gaps = [prose(rng.choice([1, 9, 15, 15, 16, 16, 40]), rng.random()) for _ in range(rng.choice([1, 1, 2, 8, 9]))]
         steps = [rng.choice([1, 1, -1, 2])] * len(gaps)
         steps[0] = rng.choice([steps[0], steps[0], 0, 3])
         rounds = (

@@ -85,6 +85,7 @@ def _hash_bound(text: Any, at: int) -> int:
     else:
         less, strict = first == ord("<"), text[at + 1] != ord("=")
         size = 2 - strict
+    # Each side is the letters and digits next to the sign, after at most one space. It has at most 32 bytes.
     left_end, right = at - (text[at - 1] == ord(" ")), at + size + (text[at + size] == ord(" "))
     before = _letters(text, left_end - 32) | _numerals(text, left_end - 32)
     left = left_end - 31 + highest(~before & 0xFFFFFFFF)
@@ -100,7 +101,7 @@ def _mark(key: int, of_prompt: bool, slots: Any) -> int:
     """Add a prompt's element, or look up a trace's. Returns 1 if it is new, or is mentioned for the first time."""
     fingerprint, slot = key & ~3 | _IN_USE, key >> 8 & len(slots) - 1
     held = slots[uint64(slot)]
-    while min(uint64(held), uint64(held ^ fingerprint) >> uint64(1)):
+    while min(uint64(held), uint64(held ^ fingerprint) >> uint64(1)):  # While another element has the slot.
         slot = slot + 1 & len(slots) - 1
         held = slots[uint64(slot)]
     if of_prompt:
