@@ -16,9 +16,12 @@ from pathlib import Path
 
 import polars as pl
 
-from thinkcost.read.files import open_log
-from thinkcost.read.harnesses import FORMATS
-from thinkcost.read.providers import parse_body
+from thinkcost.read.log import Remarks
+from thinkcost.read.options import ReadOptions
+from thinkcost.read.paths import files_in
+from thinkcost.read.providers.wrappers import parse_record
+from thinkcost.read.registry import readers
+from thinkcost.read.sources import laid_out, open_log
 
 LIMIT = 3
 SAMPLES = {
@@ -45,17 +48,12 @@ SAMPLES = {
     "promptfoo": "harness/promptfoo/multiplication",
     "Qwen2.5-Math": "studies/sky-t1/correct-14b-amc23.jsonl.gz",
     "OTLP (simulated)": "otlp.jsonl",
-    "verl (simulated)": "verl.jsonl",
-    "TRL (simulated)": "trl.parquet",
 }
 
 
 def simulate(data, folder):
-    """Formats with no public sample, laid out around real spans and replies."""
-    spans, replies = (
-        list(open_log(data / sample, print).records())
-        for sample in (SAMPLES["OpenTelemetry"], SAMPLES["NeMo-Skills"] + "/output-rs0.jsonl")
-    )
+    """An OTLP export, which has no public sample, around real spans."""
+    spans = list(open_log(files_in([data / SAMPLES["OpenTelemetry"]])[0], Remarks()).records())
     kinds = {int: "intValue", float: "doubleValue"}
     for span in spans:
         span["attributes"] = [
@@ -63,13 +61,6 @@ def simulate(data, folder):
             for key, value in span["attributes"].items()
         ]
     (folder / "otlp.jsonl").write_text(json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}))
-    rollouts = pl.DataFrame(replies).select(
-        input="problem", output="generation", gts="expected_answer", score=1.0 * pl.col("is_correct"), step=1
-    )
-    rollouts.write_ndjson(folder / "verl.jsonl")
-    rollouts.select("step", prompt="input", completion="output", accuracy_reward="score", advantage=0.0).write_parquet(
-        folder / "trl.parquet"
-    )
 
 
 def enlarge(source, target, times):
@@ -126,13 +117,11 @@ def decode(files):
 
 def read(files):
     responses = 0
-    for file in files:
-        log = open_log(file, lambda _: None)
-        harness = next((each for each in FORMATS if each.matches(log.first)), None)
-        if harness:
-            responses += sum(1 for _ in harness.read(log))
+    for log, layout in laid_out(files_in(files), ReadOptions(), Remarks()):
+        if layout.reader:
+            responses += sum(1 for _ in readers()[layout.reader].read(log))
         else:
-            responses += sum(len(parse_body(record)) for record in log.records())
+            responses += sum(len(parse_record(record)) for record in log.records())
     return responses
 
 

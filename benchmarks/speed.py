@@ -16,26 +16,26 @@ THINKCOST = [sys.executable, "-m", "thinkcost"]
 
 
 def timed(command, repeats=1):
-    """The best seconds, and the peak memory in MB: the sum of the command's own peak and those of its helpers."""
+    """The best seconds, and the peak memory in MB: the sum of the command's own peak and those of its workers."""
     best = []
     for _ in range(repeats):
-        start, helpers = time.perf_counter(), {}
+        start, workers = time.perf_counter(), {}
         process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        threading.Thread(target=watch_helpers, args=(process.pid, helpers), daemon=True).start()
+        threading.Thread(target=watch_workers, args=(process.pid, workers), daemon=True).start()
         said = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
         assert os.waitstatus_to_exitcode(status) in (0, 1) and b"Traceback" not in said, said
-        best.append((time.perf_counter() - start, (usage.ru_maxrss + sum(helpers.values())) / 1024))
+        best.append((time.perf_counter() - start, (usage.ru_maxrss + sum(workers.values())) / 1024))
     return min(best)
 
 
-def watch_helpers(pid, peaks):
+def watch_workers(pid, peaks):
     with contextlib.suppress(OSError):
         while True:
             time.sleep(0.05)
             for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
                 peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child}/status").read_text())
-                if peak and b"thinkcost.engine.cores" in Path(f"/proc/{child}/cmdline").read_bytes():
+                if peak and b"loky" in Path(f"/proc/{child}/cmdline").read_bytes():
                     peaks[child] = int(peak[1])
 
 

@@ -75,9 +75,12 @@ def test_grades_beside_a_list_of_responses(samples):
 
 def test_answer_may_be_the_gold():
     row = {"question": "2+2?", "answer": "4", "model_answer": "The answer is 5.", "tokens": 9}
+    assert column([row], "outcome") == ["wrong"]
+    unclear = [{"model_answer": "The answer is 4.", "answer": "4", "tokens": 9}]
     with pytest.raises(thinkcost.InputError, match="--map gold=answer"):
-        thinkcost.load([row])
-    assert column([row], "outcome", map={"gold": "answer"}) == ["wrong"]
+        thinkcost.load(unclear)
+    assert column(unclear, "outcome", map={"gold": "answer"}) == ["correct"]
+    assert column(unclear, "outcome", map={"gold": "none"}) == ["ungraded"]
     assert column([{"pred": "4", "text": prose(1000)}], "tokens")[0] > 900
 
 
@@ -108,9 +111,10 @@ def test_row_numbers_do_not_pair_prompts_in_another_order():
 
 
 def test_files_that_are_different_runs(tmp_path):
-    for name in ("lora_rank8", "lora_rank64"):
-        write_lines(tmp_path / f"ranks/{name}.jsonl", SHORT)
-        write_lines(tmp_path / f"same/{name}.jsonl", [row | {"model": "m"} for row in SHORT])
+    for rank in (8, 64):
+        rows = [row | {"tokens": row["tokens"] + rank} for row in SHORT]
+        write_lines(tmp_path / f"ranks/lora_rank{rank}.jsonl", rows)
+        write_lines(tmp_path / f"same/lora_rank{rank}.jsonl", [row | {"model": "m"} for row in rows])
     assert len(reports(tmp_path / "ranks")) == len(reports(tmp_path / "same")) == 2
     assert list(reports([row | {"run_id": name} for name in "ab" for row in SHORT])) == ["a", "b"]
 
@@ -177,10 +181,10 @@ def test_a_failed_request_is_not_a_wrong_answer(row):
 
 
 def test_what_appears_late_is_found(monkeypatch, tmp_path):
-    monkeypatch.setattr("thinkcost.read.containers.json_text.CHUNK_BYTES", 500)
-    monkeypatch.setattr("thinkcost.read.containers.json_text.LATER_CHUNK_BYTES", 500)
-    log = write_lines(tmp_path / "log.jsonl", [{"tokens": 5}] * 200 + [{"tokens": 5, "size": 3}])
-    assert column(log, "workload", workload="size")[-1] == 3
+    monkeypatch.setattr("thinkcost.read.containers.json_text.BLOCK_BYTES", 500)
+    rare = {"tokens": 5, "size": 3, "finish_reason": "length"}
+    log = write_lines(tmp_path / "log.jsonl", [{"tokens": 5}] * 20_000 + [rare] + [{"tokens": 5}] * 20_000)
+    assert column(log, "workload", workload="size")[20_000] == 3 and report(log)["outcomes"]["cut"] == 1
     rows = [
         {"id": n, "response": body(7) if n % 5 == 1 else None, "error": None if n % 5 == 1 else "429"}
         for n in range(100)
@@ -199,11 +203,10 @@ def test_what_appears_late_is_found(monkeypatch, tmp_path):
     ],
     ids=["run ids", "samples", "samples or an error", "a reply or none", "two golds"],
 )
-def test_a_row_alone_in_its_chunk_is_read_like_the_others(row, monkeypatch, tmp_path):
+def test_a_row_alone_in_its_block_is_read_like_the_others(row, monkeypatch, tmp_path):
     log = write_lines(tmp_path / "log.jsonl", map(row, range(1, 60)))
     whole = thinkcost.load(log)
-    monkeypatch.setattr("thinkcost.read.containers.json_text.CHUNK_BYTES", 700)
-    monkeypatch.setattr("thinkcost.read.containers.json_text.LATER_CHUNK_BYTES", 1)
+    monkeypatch.setattr("thinkcost.read.containers.json_text.BLOCK_BYTES", 1)
     assert thinkcost.load(log).equals(whole)
 
 

@@ -134,7 +134,7 @@ def test_a_profiler_can_write_its_profile(hostile, tmp_path):
     assert "analyze" in pstats.Stats(str(profile)).get_stats_profile().func_profiles
 
 
-def test_help_loads_nothing_heavy_and_counts_do_not_load_numba(hostile, tmp_path):
+def test_help_loads_nothing_heavy_and_counts_do_not_load_llvmlite(hostile, tmp_path):
     def imported(*arguments):
         done = subprocess.run(
             [sys.executable, "-X", "importtime", *PROGRAM[1:], *arguments], capture_output=True, text=True, check=True
@@ -142,9 +142,9 @@ def test_help_loads_nothing_heavy_and_counts_do_not_load_numba(hostile, tmp_path
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
     assert not {"polars", "numpy", "rich", "openai", "asyncio"} & imported("run", "--help")
-    assert {"polars", "numba", "altair"} & imported("report", write_lines(tmp_path / "a.jsonl", [{"tokens": 1}])) == {
-        "polars"
-    }
+    assert {"polars", "llvmlite", "altair"} & imported(
+        "report", write_lines(tmp_path / "a.jsonl", [{"tokens": 1}])
+    ) == {"polars"}
 
 
 def test_a_missing_extra_names_its_command(cli, hostile, monkeypatch):

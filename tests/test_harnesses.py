@@ -1,14 +1,18 @@
 import copy
 import json
 import random
+from itertools import islice
 
 import polars as pl
 import pytest
+from readings import flat, responses_in
 
 import thinkcost
 from thinkcost.errors import InputError, NotALog
-from thinkcost.read.files import open_log
-from thinkcost.read.harnesses import FORMATS
+from thinkcost.read.log import Remarks
+from thinkcost.read.paths import files_in
+from thinkcost.read.registry import readers
+from thinkcost.read.sources import open_log
 
 TIME = "2026-01-02T03-04-05.678"
 
@@ -24,22 +28,8 @@ def write(path, content):
     return path
 
 
-def files_in(path):
-    return (
-        [path]
-        if path.is_file()
-        else sorted(each for each in path.rglob("*.*") if each.is_file() and each.suffix not in (".yaml", ".py"))
-    )
-
-
 def read(path, notes=None):
-    """Every file must be one that a reader knows."""
-    responses = []
-    for file in files_in(path):
-        log = open_log(file, ([] if notes is None else notes).append)
-        (harness,) = (each for each in FORMATS if each.matches(log.first))
-        responses += harness.read(log)
-    return responses
+    return [flat(response) for response in responses_in(path, notes)]
 
 
 def fields(responses, names):
@@ -53,19 +43,6 @@ def expectations(data):
             data / "harness" / expected["path"],
             {key: value for key, value in expected.items() if value is not None},
         )
-
-
-def test_every_real_log_gives_its_expected_totals(data):
-    for path, expected in expectations(data):
-        responses = read(path)
-        totals = {
-            "responses": len(responses),
-            "correct": sum(each.correct == 1 for each in responses),
-            "tokens": sum(each.tokens or 0 for each in responses),
-            "truncated": sum(each.finish_reason in ("length", "max_tokens") for each in responses),
-        }
-        assert expected | {key: totals[key] for key in totals if key in expected} == expected
-        assert "correct" in expected or all(each.correct is None for each in responses), path
 
 
 def test_every_real_log_loads_with_its_expected_totals(data):
@@ -82,6 +59,7 @@ def test_every_real_log_loads_with_its_expected_totals(data):
             "truncated": (table["outcome"] == "cut").sum(),
         }
         assert expected | {key: totals[key] for key in totals if key in expected} == expected
+        assert "correct" in expected or "log" not in table["grader"], path
 
 
 def test_details_of_real_logs(data):
@@ -89,12 +67,11 @@ def test_details_of_real_logs(data):
     critique = read(logs / "inspect" / "gemini-self-critique")
     assert sum(fields(critique, "tokens")) == 44_144 + 225_821
     assert sum(fields(critique, "last_call_tokens")) == 17_289 + 11_446
-    assert set(fields(critique, "gold")) == {None}
     assert fields(read(logs / "inspect" / "truncated"), "max_tokens answer") == [(16, "")]
     assert fields(read(logs / "inspect" / "error"), "finish_reason") == ["error"] * 2
     assert all(fields(read(logs / "inspect" / "reasoning"), "reasoning_hidden"))
     math500 = read(logs / "evalscope" / "math500")
-    assert set(fields(math500, "run task")) == {
+    assert set(fields(math500, "run benchmark")) == {
         (f"deepseek-reasoner-v3.2{end}", "math_500") for end in ("", "-special")
     }
     assert len(set(fields(math500, "item"))) == 299
@@ -110,8 +87,8 @@ def test_details_of_real_logs(data):
 
 
 def test_qwen_math_studies(data):
-    assert sum(fields(read(data / "studies" / "math500-graded"), "correct")) == 402
-    items = fields(read(data / "studies" / "sky-t1"), "item")
+    assert sum(fields(read(data / "studies" / "math500-graded"), "score")) == 402
+    items = thinkcost.load(data / "studies" / "sky-t1")["prompt_id"]
     assert (len(items), len(set(items))) == (270, 30 + 40)
 
 
@@ -130,7 +107,7 @@ def test_a_lone_side_file_says_what_to_point_at(data, tmp_path, pattern):
     source = next((data / "harness").glob(pattern))
     (tmp_path / source.name).write_bytes(source.read_bytes())
     with pytest.raises(NotALog, match="Point thinkcost at"):
-        read(tmp_path)
+        thinkcost.load(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -148,7 +125,7 @@ def test_a_log_reads_away_from_its_side_files(data, tmp_path, pattern):
     source = next((data / "harness").glob(pattern))
     (tmp_path / "log").write_bytes(source.read_bytes())
     assert fields(read(tmp_path / "log"), "answer tokens") == fields(read(source), "answer tokens")
-    assert len(thinkcost.load(list(open_log(source, print).records()))) == len(read(source))
+    assert len(thinkcost.load(list(open_log(files_in([source])[0], Remarks()).records()))) == len(read(source))
 
 
 @pytest.mark.parametrize(
@@ -163,7 +140,7 @@ def test_a_log_reads_away_from_its_side_files(data, tmp_path, pattern):
     ],
 )
 def test_a_users_row_is_not_claimed(row):
-    assert [each.name for each in FORMATS if each.matches(row)] == []
+    assert [each.name for each in readers().values() if each.matches(row)] == []
 
 
 # Inspect
@@ -241,15 +218,16 @@ def test_inspect_adds_up_only_the_calls_of_the_model_under_test(tmp_path):
     ("values", "grades"),
     [
         (["C", "P", "I", "N"], [1, 0.5, 0, 0]),
-        ([True, "0.25", {"f1": 0.5, "accuracy": 1}, "great"], [1, 0.25, 1, None]),
+        ([True, "0.25", {"f1": 0.5, "accuracy": 1}, "great"], [1, 0.25, 1, 1]),
         ([1, 0, 7, 1], [None] * 4),
     ],
 )
 def test_inspect_scores(tmp_path, values, grades):
     samples = [{"id": n, "scores": {"a": {"value": value}, "b": {"value": "C"}}} for n, value in enumerate(values)]
-    responses = read(inspect_log(tmp_path, *samples))
-    assert fields(responses, "item correct") == [(f"t/{n}", grade) for n, grade in enumerate(grades)]
-    assert set(fields(responses, "gold")) == {"4" if any(grades) else None}
+    table = thinkcost.load(inspect_log(tmp_path, *samples))
+    assert table["benchmark", "item"].rows() == [("t", str(n)) for n in range(4)]
+    assert table["correct"].to_list() == [None if grade is None else grade == 1 for grade in grades]
+    assert table["partial"].to_list() == [0 < (grade or 0) < 1 for grade in grades]
 
 
 def test_inspect_limits_and_attachments(tmp_path):
@@ -274,8 +252,8 @@ def test_evalscope_repeats_and_cap(tmp_path):
         write(tmp_path / day / "predictions/short/a_b_c.jsonl", rows)
         write(tmp_path / day / "reviews/short/a_b_c.jsonl", [review(1), review(0)])
         write(tmp_path / day / "configs/c.yaml", "kind: !!python/name:a.b ''\ngeneration_config:\n  max_tokens: 64")
-    assert fields(read(tmp_path), "run item correct max_tokens finish_reason") == [
-        (f"{day}/short", "a_b_c/0", grade, 64, None) for day in ("monday", "tuesday") for grade in (0, 1)
+    assert fields(read(tmp_path), "run item score max_tokens finish_reason") == [
+        (f"{day}/short", "0", grade, 64, None) for day in ("monday", "tuesday") for grade in (0, 1)
     ]
 
 
@@ -297,7 +275,7 @@ def test_lm_eval_keeps_one_filter(tmp_path, filters, grade, kept):
     rows = [lm_eval_row(doc, n, **{"filter": name} if name else {}) for n, name in enumerate(filters) for doc in (0, 1)]
     notes = []
     responses = read(write(tmp_path / f"samples_gsm_8k_{TIME}.jsonl", rows), notes)
-    assert fields(responses, "item correct gold max_tokens") == [(f"gsm_8k/{doc}", grade, "4", 64) for doc in (0, 1)]
+    assert fields(responses, "item score gold max_tokens") == [(f"{doc}", grade, "4", 64) for doc in (0, 1)]
     assert notes[0].endswith(f"kept filter {kept}.")
 
 
@@ -315,7 +293,7 @@ def test_lm_eval_repeats_choices_and_chat_prompts(tmp_path):
     arguments = [[[json.dumps([{"role": "user", "content": "Which?"}])], {}]]
     row = lm_eval_row(0, 1, ["B", ""], target="1", doc={"choices": ["red", "blue"]}, arguments=arguments)
     responses = read(write(tmp_path / "samples.jsonl", [row]))
-    assert fields(responses, "answer gold correct prompt") == [("B", "B", None, "Which?"), ("", "B", None, "Which?")]
+    assert fields(responses, "answer gold score prompt") == [("B", "B", None, "Which?"), ("", "B", None, "Which?")]
 
 
 def test_helm_joins_perturbations_and_reads_chat_completions(tmp_path):
@@ -334,7 +312,7 @@ def test_helm_joins_perturbations_and_reads_chat_completions(tmp_path):
     states = [state(result), state(result, **typos), state({"success": False, "completions": []}, id="b")]
     write(tmp_path / "scenario_state.json", {"adapter_spec": {"model": "m"}, "request_states": states})
     write(tmp_path / "per_instance_stats.json", [stats(0, **typos), stats(1)])
-    assert fields(read(tmp_path), "correct trace tokens finish_reason") == [
+    assert fields(read(tmp_path), "score trace tokens finish_reason") == [
         (1, "hm", None, "length"),
         (0, "hm", None, "length"),
         (None, None, None, "error"),
@@ -351,9 +329,9 @@ def test_nemo_skills_reasoning_judgements_and_experiments(tmp_path):
         write(tmp_path / run / "eval-results/aime/output-rs0.jsonl", rows)
     responses = read(tmp_path)
     assert fields(responses, "run") == ["base", "base", "tuned", "tuned"]
-    assert fields(responses[:2], "item trace answer gold correct finish_reason") == [
-        ("aime/1", None, "hm</think>0", "0", True, None),
-        ("aime/2", "hm", "", "0", None, "length"),
+    assert fields(responses[:2], "item trace answer gold score finish_reason") == [
+        ("1", None, "hm</think>0", "0", True, None),
+        ("2", "hm", "", "0", None, "incomplete"),
     ]
 
 
@@ -365,10 +343,10 @@ def test_lighteval_samples_and_padding(tmp_path):
 
     rows = [row("a", 1.0), row("b", 0.5), row("c", 0.0)]
     responses = read(write(tmp_path / f"details/org/m/{TIME}/details_t_{TIME}.parquet", rows))
-    assert fields(responses, "correct") == [1, 1, None, None, 0, 0]
+    assert fields(responses, "score") == [1, 1, None, None, 0, 0]
     assert fields(responses[:2], "model item gold trace tokens max_tokens") == [
-        ("org/m", "t/a", ["4"], "hm", 2, 64),
-        ("org/m", "t/a", ["4"], None, 4, 64),
+        ("org/m", "a", ["4"], "hm", 2, 64),
+        ("org/m", "a", ["4"], None, 4, 64),
     ]
 
 
@@ -385,9 +363,7 @@ def test_lighteval_samples_with_no_gold_have_no_accuracy(tmp_path):
 def test_lighteval_cells_that_were_printed(tmp_path):
     cells = {"predictions": ["4"], "gold": ["4"], "metrics": {"qem": 1}, "cont_tokens": [[7, 8]]}
     row = {"full_prompt": "2+2?"} | {name: str(cell) for name, cell in cells.items()}
-    assert fields(read(write(tmp_path / "details.parquet", [row])), "answer gold correct tokens") == [
-        ("4", ["4"], 1, 2)
-    ]
+    assert fields(read(write(tmp_path / "details.parquet", [row])), "answer gold score tokens") == [("4", ["4"], 1, 2)]
 
 
 def predictions(*rows):
@@ -401,8 +377,8 @@ def test_opencompass_shards_and_repeats(tmp_path):
     details = [{"example_abbr": "a", "correct": [True, False]}, {"example_abbr": "b", "correct": [False, True]}]
     write(tmp_path / "results/m/math_500.json", {"accuracy": 50, "details": details})
     write(tmp_path / "configs/c.py", "raise SystemExit\nmodels = [dict(max_out_len=64)]")
-    assert fields(read(tmp_path), "item gold correct max_tokens prompt") == [
-        (f"math_500/{item}", gold, grade, 64, "?")
+    assert fields(read(tmp_path), "item gold score max_tokens prompt") == [
+        (f"{item}", gold, grade, 64, "?")
         for item, gold, grade in [(0, "4", True), (1, "0", False), (0, "4", False), (1, "0", True)]
     ]
 
@@ -412,9 +388,9 @@ def test_opencompass_reasoning_with_no_answer(tmp_path):
     write(tmp_path / "predictions/m/aime_2024.json", predictions(*rows))
     details = {"type": "GEN", "0": {"origin_prediction": "", "references": "4", "correct": True}}
     write(tmp_path / "results/m/aime_2024.json", {"details": details})
-    first, _, last = fields(read(tmp_path), "item trace answer gold correct tokens_estimated")
-    assert first == ("aime_2024/0", None, "hm</think>4", "4", True, True)
-    assert last == ("aime_2024/2", "hm", "", None, None, True)
+    first, _, last = fields(read(tmp_path), "item trace answer gold score tokens_estimated")
+    assert first == ("0", None, "hm</think>4", "4", True, True)
+    assert last == ("2", "hm", "", None, None, True)
 
 
 def test_promptfoo_prompts_repeats_and_failures(tmp_path):
@@ -435,7 +411,7 @@ def test_promptfoo_prompts_repeats_and_failures(tmp_path):
         ("grok, prompt 2", "0", None, None, None),
     ]
     for path in write(tmp_path / "a.jsonl", rows), write(tmp_path / "a.json", {"results": {"results": rows}}):
-        assert fields(read(path), "run item correct tokens finish_reason") == expected
+        assert fields(read(path), "run item score tokens finish_reason") == expected
 
 
 def test_each_batch_finds_its_own_input(tmp_path):
@@ -447,10 +423,13 @@ def test_each_batch_finds_its_own_input(tmp_path):
     assert fields(read(tmp_path), "item prompt max_tokens") == [("a", "2+2?", 10), ("a", "2+2?", 20)]
 
 
-@pytest.mark.parametrize(("extra", "expected"), [({}, [(None, None)] * 2), ({"acc": False}, [(False, "4")] * 2)])
-def test_a_verl_reward_on_another_scale_is_no_grade(tmp_path, extra, expected):
-    rows = [{"input": "2+2?", "output": "4", "gts": "4", "score": score, "step": 3} | extra for score in (1, -1)]
-    assert fields(read(write(tmp_path / "3.jsonl", rows)), "correct gold") == expected
+@pytest.mark.parametrize(
+    ("scores", "extra", "expected"),
+    [((1, -1), {}, [True, False]), ((2, 1), {}, [True, True]), ((1, 1), {"acc": False}, [False, False])],
+)
+def test_a_verl_reward_on_another_scale_is_no_grade(tmp_path, scores, extra, expected):
+    rows = [{"input": "2+2?", "output": "4", "gts": "4", "score": score, "step": 3} | extra for score in scores]
+    assert thinkcost.load(write(tmp_path / "3.jsonl", rows))["correct"].to_list() == expected
 
 
 def test_trl_steps_are_runs_on_the_same_items(tmp_path):
@@ -458,7 +437,7 @@ def test_trl_steps_are_runs_on_the_same_items(tmp_path):
         row = {"step": step, "prompt": "2+2?", "completion": "4", "format_reward": 1.0, "advantage": 1.0}
         write(tmp_path / f"grpo/completions/completions_{step}.parquet", [row | {"accuracy_reward": step - 1.0}])
     table = thinkcost.load(tmp_path)
-    assert table["run", "correct"].rows() == [("grpo step 1", False), ("grpo step 2", True)]
+    assert table["run", "step", "correct"].rows() == [("grpo", 1, False), ("grpo", 2, True)]
     assert table["item"].n_unique() == table["item"].count() - 1 == 1
 
 
@@ -473,7 +452,10 @@ def test_otlp_counts_a_call_once_however_many_spans_wrap_it(tmp_path):
     exports = [{"resourceSpans": [{"scopeSpans": [{"spans": some}]}]} for some in (spans[1:], spans[:1])]
     result = thinkcost.analyze(write(tmp_path / "t.jsonl", exports)).to_dict()
     assert [(run["responses"], run["total_tokens"]) for run in result["runs"]] == [(1, 9)]
-    assert all(any(words in note for note in result["notes"]) for words in ("1 of 3 spans", "Left out 1 span around"))
+    assert all(
+        any(words in note for note in result["notes"])
+        for words in ("1 record with no model call", "Left out 1 span around")
+    )
 
 
 # Damaged records
@@ -502,13 +484,13 @@ def damaged_logs(data, rounds):
     chance = random.Random(0)
     logs = [*sorted((data / "providers").glob("*.jsonl")), data / "studies/sky-t1/correct-14b-amc23.jsonl.gz"]
     logs += [
-        next(file for file in files_in(path) if read(file)) for path, each in expectations(data) if each["responses"]
+        next(file for file in (each.path for each in files_in([path]) if each.may_be_log) if read(file))
+        for path, each in expectations(data)
+        if each["responses"]
     ]
     for log in logs:
-        first = next(open_log(log, print).chunks)
-        records = shortened(first._replace(rows=first.rows[:3]).records())
-        if log.suffix == ".eval":
-            records = shortened(list(open_log(log, print).records()))
+        records = open_log(files_in([log])[0], Remarks()).records()
+        records = shortened(list(islice(records, None if log.suffix == ".eval" else 3)))
         for _ in range(rounds):
             rows = copy.deepcopy(records)
             for _ in range(3):

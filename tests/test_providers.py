@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openai.types.chat import ChatCompletion
 from openai.types.responses import Response as SdkResponse
+from readings import parse_body
 
 import thinkcost
-from thinkcost.read.providers import parse_body, prompt_text
+from thinkcost.read.providers.messages import prompt_text
 
 
 def lines(path):

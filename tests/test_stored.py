@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+import polars as pl
 import pytest
 from simulated import report, reports, write_lines
 
 import thinkcost
 
+STORED = Path(__file__).parent / "stored"
 FORMS = ["jsonl", "csv", "parquet"]
 
 
@@ -36,13 +38,29 @@ def test_long_texts_and_keys_stay_out_of_the_table():
         "api_key": "sk-1",
         "topic": "sums",
     }
-    assert set(row) & set(thinkcost.load([row]).columns) == {"tokens", "topic"}
+    row |= {
+        "HF_TOKEN": "hf_1",
+        "Authorization": "Bearer 1",
+        "secretKey": "1",
+        "base_url": "http://a:b@c",
+        "apikey": "1",
+    }
+    row |= {"author": "Ann", "hockey": "no", "authority": 3, "monkey": 1}
+    assert set(row) & set(thinkcost.load([row]).columns) == {
+        "tokens",
+        "topic",
+        "author",
+        "hockey",
+        "authority",
+        "monkey",
+    }
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_a_table_of_version_1_opens_whole(form):
-    """These files were written by the first release, from the simulated example. Never write them again."""
-    run = report(Path(__file__).parent / f"stored/table-1.{form}", workload="steps")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_table_of_any_version_opens_whole(version, form):
+    """Each was written from the simulated example, by the first release of its version. Never write them again."""
+    run = report(STORED / f"table-{version}.{form}", workload="steps")
     assert (run["responses"], run["total_tokens"], run["outcomes"]["cut"], run["traces"]["looping"]) == (
         20,
         19136,
@@ -52,10 +70,26 @@ def test_a_table_of_version_1_opens_whole(form):
 
 
 def test_a_run_log_of_version_1_opens_whole():
-    table = thinkcost.load(Path(__file__).parent / "stored/log-1.jsonl")
+    table = thinkcost.load(STORED / "log-1.jsonl")
     assert table.select("outcome", "tokens", "tokens_estimated", "cut_by").rows() == [
         ("correct", 7, False, None),
         ("cut", 64, False, "cap"),
         ("cut", 63, True, "guard"),
         ("error", None, False, None),
     ]
+
+
+def test_version_1_had_keys_inside_names_and_loses_no_column():
+    old = pl.read_ndjson(STORED / "table-1-keys.jsonl")
+    new = thinkcost.load(STORED / "table-1-keys.jsonl")
+    assert new.select("run", "step", "benchmark", "item", "calls").rows() == [
+        ("m", None, "org/sums", "0", 1),
+        ("m", None, "words", "0", None),
+        ("grpo", 10, None, old["item"][2], 1),
+        ("grpo", 9, None, old["item"][3], 1),
+        ("own", None, None, "a", 1),
+    ]
+    for name in set(old.columns) - {"run", "item", "thinkcost_table"}:
+        assert new.get_column(f"log.{name}", default=new[name]).to_list() == old[name].to_list(), name
+    assert list(reports(STORED / "table-1-keys.jsonl")) == ["m", "grpo step 9", "grpo step 10", "own"]
+    assert "own (time=2.5)" in reports(STORED / "table-1-keys.jsonl", by="time")

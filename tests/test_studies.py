@@ -102,11 +102,9 @@ def test_sky_t1_cuts_are_uncertain_and_its_two_data_sets_are_ranked_apart(data):
     assert result["rank_correlation"] is None
 
 
-def test_token_economy_asks_and_then_adds_up(data, cli):
+def test_token_economy_adds_up_with_the_count_that_holds_the_reasoning(data):
     folder = data / "studies/token-economy"
-    code, _, error = cli("report", folder)
-    assert code == 2 and "--map tokens=tokens_completion" in error and "tokens_output" in error
-    runs = reports(folder, map={"tokens": "tokens_completion"}, prices=folder / "model_prices.csv").values()
+    runs = reports(folder, prices=folder / "model_prices.csv").values()
     assert (len(runs), sum(run["responses"] for run in runs)) == (23, 2178)
     assert sum(run["total_tokens"] for run in runs) == 9_209_812
     assert sum(run["graded_correct"] for run in runs) == 2008

@@ -133,7 +133,6 @@ def test_map_reaches_into_nested_json():
         ('{"tokens": 1}\n[2]\n', ["row 2", "not a JSON object"]),
         ("tokens,correct\n5,true\nmany,true\n", ["row 3", "'many'"]),
         ("tokens,correct\n5,maybe\n", ["row 2", "'maybe'"]),
-        ("tokens,score\n5,7\n", ["row 2", "from 0 to 1"]),
         ("tokens,correct,model\n5,1,a\n6,1\n7,1,a\n", ["row 3", "2 cells"]),
         ('tokens,correct\n5,"true\n6,true\n', ["row 2", "quoting"]),
         ("tokens;workload\n5;1,250\n", ["row 2", "thousands or a decimal"]),
@@ -141,8 +140,11 @@ def test_map_reaches_into_nested_json():
         ("tokens,tokens\n5,6\n", ["disagree"]),
         ("total_tokens,correct\n5,1\n", ["may or may not include the prompt"]),
         ("response,answer\nIt is 4.,4\n", ["--map gold=answer"]),
-        ('{"responses": ["a", "b"], "correct": true}\n', ["row 1", "2 values of answer"]),
-        ('{"thinkcost_table": 2, "tokens": 1}\n', ["version 2", "Upgrade"]),
+        (
+            '{"responses": ["a"], "correct": [true]}\n' * 9 + '{"responses": ["a", "b"], "correct": [true]}',
+            ["row 10", "2 values"],
+        ),
+        ('{"thinkcost_table": 3, "tokens": 1}\n', ["version 3", "Upgrade"]),
         ('{"thinkcost_log": 2, "tokens": 1}\n', ["version 2", "Upgrade"]),
     ],
 )

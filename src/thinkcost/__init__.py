@@ -10,14 +10,33 @@ if TYPE_CHECKING:
     from thinkcost.experiment.puzzles import puzzles
     from thinkcost.experiment.runner import run
     from thinkcost.measure.traces import LoopGuard
+    from thinkcost.read.protocol import Reader, SideFile
+    from thinkcost.read.records import Call, Response
 
-__all__ = ["InputError", "LoopGuard", "analyze", "budget", "compare", "load", "puzzles", "run"]
+__all__ = [
+    "Call",
+    "InputError",
+    "LoopGuard",
+    "Reader",
+    "Response",
+    "SideFile",
+    "analyze",
+    "budget",
+    "compare",
+    "load",
+    "puzzles",
+    "run",
+]
 
 # Imported on first use, so that --help does not wait for polars or numba.
 _MODULE_OF = dict.fromkeys(["analyze", "budget", "compare", "load"], "api") | {
     "puzzles": "experiment.puzzles",
     "run": "experiment.runner",
     "LoopGuard": "measure.traces",
+    "Reader": "read.protocol",
+    "SideFile": "read.protocol",
+    "Call": "read.records",
+    "Response": "read.records",
 }
 
 

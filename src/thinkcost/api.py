@@ -23,9 +23,9 @@ from thinkcost.results import Budget, Comparison, Report
 from thinkcost.schema import MOST_TOKENS
 
 
-def load(source: Any, **reading: Unpack[Reading]) -> pl.DataFrame:
-    """One row for each response, with its outcome and measures. The other functions accept this table as a source."""
-    return load_source(source, reading, extras=True).table
+def load(source: Any, *, calls: bool = False, **reading: Unpack[Reading]) -> pl.DataFrame:
+    """One row for each response, which the other functions accept as a source; or with `calls`, for each call."""
+    return load_source(source, reading, extras=not calls).table_of(calls)
 
 
 def analyze(
@@ -89,15 +89,15 @@ def compare(
         raise InputError('give the baseline as a run\'s name. For two frames: compare({"old": a, "new": b}, "old").')
     if (file := Path(str(baseline))).suffix and os.path.isfile(file):  # noqa: PTH113
         source = [file, *inputs_in(source)]
-    measured = _measure(source, reading, text)
+    measured = _measure(source, reading, text, str(baseline))
     baseline = measured.run_named(str(baseline))
     study = make_study(measured.table, reading.get("workload") == "peers", ranked=False)
     result = make_comparison(study, baseline, gate, limits, measured.notes)
     return Comparison(result, study, measured.texts, limits, inputs_of(source, reading))
 
 
-def _measure(source: Any, reading: Reading, text: bool) -> Measured:
-    return load_source(source, reading, wanted=pl.lit(True) if text else None)
+def _measure(source: Any, reading: Reading, text: bool, baseline: str | None = None) -> Measured:
+    return load_source(source, reading, wanted=pl.lit(True) if text else None, baseline=baseline)
 
 
 def _cap(cap: Any) -> int:

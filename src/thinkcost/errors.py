@@ -1,4 +1,4 @@
-"""Faults that the user can fix. The command line prints them without a traceback and exits with 2."""
+"""Faults in the input. The command line prints them without a traceback and exits with 2."""
 
 import importlib
 from types import ModuleType
@@ -8,12 +8,26 @@ class InputError(ValueError):
     """Bad input or usage. The message names the place, the cause and the fix."""
 
 
+class NotALog(InputError):
+    """A file that holds no responses. That is fatal if the user named it; in a folder, it is passed over."""
+
+
 class NoSuchColumn(InputError):
     """A column that the user named is not in the log."""
 
 
-class NotALog(InputError):
-    """A file that holds no responses. Fatal when the user named it, passed over inside a folder."""
+class BadRow(InputError):
+    """A fault in one row. The row is a number, so that a shard can add the rows that come before it."""
+
+    def __init__(self, file: str, row: int, cause: str) -> None:
+        super().__init__(file, row, cause)
+
+    def __str__(self) -> str:
+        return "{}, row {}: {}".format(*self.args)
+
+
+class ReaderFailed(BadRow):
+    """A reader raised an error on a row that shows no damage."""
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -16,6 +16,7 @@ from thinkcost.diagnose.budget_data import BudgetData, make_budget
 from thinkcost.diagnose.comparison_data import ComparisonData
 from thinkcost.diagnose.report_data import ReportData
 from thinkcost.diagnose.thresholds import Thresholds
+from thinkcost.forks import refuse_if_forked
 from thinkcost.output import write_whole
 from thinkcost.render.blocks import Block
 from thinkcost.render.budget_blocks import budget_blocks
@@ -41,10 +42,12 @@ class Result(Generic[Data]):
         return msgspec.json.decode(msgspec.json.encode(self.data))
 
     def to_frame(self) -> pl.DataFrame:
+        refuse_if_forked()
         return flat(self._rows())
 
     def render(self, format: str = "table", colour: bool = False) -> str:
         """As `table`, `json`, `csv`, `markdown` or `html`."""
+        refuse_if_forked()
         match format_for(None, format, RESULT_FORMATS):
             case "json":
                 return json.dumps(self.to_dict(), indent=2) + "\n"

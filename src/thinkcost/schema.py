@@ -1,47 +1,47 @@
-"""The two tables that the layers hand on: a batch of responses as read, and the measured table."""
+"""The columns that the layers hand on: a batch of calls as read, and the tables of responses and of calls."""
+
+from typing import Any
 
 import polars as pl
 
-TABLE_MARK, TABLE_VERSION = "thinkcost_table", 1
+TABLE_MARK, TABLE_VERSION = "thinkcost_table", 2
+CALLS_MARK, CALLS_VERSION = "thinkcost_calls", 1
 LOG_MARK, LOG_VERSION = "thinkcost_log", 1
 
 OUTCOMES = ("correct", "wrong", "no_answer", "refused", "ungraded", "cut", "error")
 TEXTS = ("prompt", "trace", "answer")
-Texts = dict[int, tuple[bytes | None, ...]]  # those of some responses, as UTF-8, by position in the table
+Texts = dict[int, tuple[bytes | None, ...]]  # the texts of some responses, as UTF-8, by position in the table
 MOST_TOKENS = 10**10
 
-_SHARED = {
-    "run": pl.String,
+KEYS = {"run": pl.String, "benchmark": pl.String, "item": pl.String, "sample": pl.Int64, "step": pl.Int64}
+_ORIGIN = {"file": pl.String, "row": pl.Int64}
+_OF_RESPONSE = {
     "group": pl.String,  # from --by, as "column=value"
-    "model": pl.String,
-    "task": pl.String,
-    "item": pl.String,
     "gold": pl.String,
-    "correct": pl.Boolean,
-    "partial": pl.Boolean,  # scored above 0 and below full marks
-    "tokens": pl.Int64,
-    "tokens_estimated": pl.Boolean,
-    "reasoning_tokens": pl.Int64,
-    "input_tokens": pl.Int64,
-    "finish_reason": pl.String,
     "completed": pl.Boolean,
-    "max_tokens": pl.Int64,
+    "calls": pl.Int64,
     "workload": pl.Float64,
-    "cost": pl.Float64,
-    "last_call_tokens": pl.Int64,  # set where `tokens` adds up several calls
-    "earlier_cuts": pl.Int64,
     "retry_of": pl.String,  # the run whose cut items this one repeats
     "retry_cap": pl.Int64,
-    "file": pl.String,
-    "row": pl.Int64,
 }
-
-BATCH = pl.Schema(
-    _SHARED
-    | dict.fromkeys([*TEXTS, "span", "inside"], pl.String)
-    | dict.fromkeys(["reasoning_hidden", "loose_id"], pl.Boolean)
-)
-
+# A response has the sum of these over its calls.
+SUMMED: dict[str, Any] = {
+    "tokens": pl.Int64,
+    "reasoning_tokens": pl.Int64,
+    "input_tokens": pl.Int64,
+    "cached_tokens": pl.Int64,
+    "cache_write_tokens": pl.Int64,
+    "tool_calls": pl.Int64,
+    "cost": pl.Float64,
+}
+_OF_CALL: dict[str, Any] = SUMMED | {
+    "tokens_estimated": pl.Boolean,
+    "model": pl.String,
+    "time": pl.Datetime("us", "UTC"),
+    "finish_reason": pl.String,
+    "max_tokens": pl.Int64,
+    "thinking_budget": pl.Int64,
+}
 TRACE_MEASURES = {
     "grounding": pl.Float64,
     "repetition": pl.Float64,
@@ -52,30 +52,62 @@ TRACE_MEASURES = {
     "loop_text": pl.String,
     "guard_tokens": pl.Int64,  # spent by the time that LoopGuard would stop the response
 }
+_OF_TEXT = {"trace_kind": pl.String, "prompt_id": pl.String} | TRACE_MEASURES
+
+# One row for each call. A response's calls stand together, and each repeats the response's columns.
+BATCH = pl.Schema(
+    KEYS
+    | _OF_RESPONSE
+    | _OF_CALL
+    | _ORIGIN
+    | dict.fromkeys([*TEXTS, "end_reason", "span", "parent_span"], pl.String)
+    | {"call": pl.Int64, "score": pl.Float64, "reasoning_hidden": pl.Boolean, "loose_id": pl.Boolean}
+)
+IS_LAST_CALL = pl.col("call") == pl.col("calls") - 1
 
 TABLE = pl.Schema(
-    {"run": pl.String, "item": pl.String, "outcome": pl.String}
-    | _SHARED
+    KEYS
+    | {"outcome": pl.String, "correct": pl.Boolean}
+    | _OF_CALL
+    | _OF_RESPONSE
     | {
+        "partial": pl.Boolean,  # scored above 0 and below full marks
+        "grader": pl.String,  # log, thinkcost or undecided
+        "final_answer": pl.String,  # as our grader found it
+        "near_miss": pl.Boolean,  # graded wrong, yet the final answer is the gold one
         "cut_by": pl.String,  # cap, context, guard or other
         "cut_uncertain": pl.Boolean,
-        "grader": pl.String,  # log, thinkcost, undecided or needs_math
-        "near_miss": pl.Boolean,  # graded wrong, yet the final answer is the gold one
-        "trace_kind": pl.String,  # full or hidden
-        "prompt_id": pl.String,
+        "last_call_tokens": pl.Int64,  # set where there are several calls
+        "earlier_cuts": pl.Int64,
     }
-    | TRACE_MEASURES
+    | _OF_TEXT
+    | _ORIGIN
     | {TABLE_MARK: pl.Int64}
 )
+CALLS = pl.Schema(
+    KEYS
+    | {"response": pl.Int64, "call": pl.Int64, "cut": pl.Boolean}  # response: its row in the table of responses
+    | _OF_CALL
+    | _OF_TEXT
+    | _ORIGIN
+    | {CALLS_MARK: pl.Int64}
+)
 
-# A cap and a loop apply to one call, while `tokens` may add up several.
+# A cap and a loop apply to one call, while `tokens` adds up all of a response's calls.
 LAST_CALL = pl.coalesce("last_call_tokens", "tokens")
+# Keys as one name, for people and for joins. These names are never stored.
+ITEM_LABEL = pl.coalesce(pl.concat_str("benchmark", "item", separator="/"), "item")
+RUN_LABEL = pl.coalesce(pl.concat_str("run", "step", separator=" step "), "run")  # each step is reported by itself
 
 SOURCE = "source:"  # the input that a row came from, which for a saved table is not its `file`
+GRADES_ONLY = "grades only:"  # marks the rows of a file that grades the responses of other files
+POSITION = "position:"  # a row's place among all the rows that were read
 
 # The log's own short columns travel under this prefix until they join the table.
 EXTRA = "extra:"
 EXTRA_CHARACTERS = 200
+RENAMED = "log."  # goes before the name of an own column, if the table has a column of that name
+SETTING = "setting:"  # an own column that may tell runs apart, such as the reasoning effort
 
 
 def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -36,7 +36,11 @@ class Figures(msgspec.Struct):
     name: str
     responses: int
     items: int
+    calls: int | None
     total_tokens: int | None
+    input_tokens: int | None  # with the cached ones
+    cached_tokens: int | None
+    total_cost: float | None
     tokens_estimated: bool
     graded_correct: int | None
     logged_accuracy: float | None  # with cut responses as the log graded them
@@ -143,10 +147,15 @@ def _verbosity(
     }
 
 
+def _total(run: Run, column: str) -> Any:
+    """Failed requests are included. None if no response has a value."""
+    known = pl.concat([run.rows[column], run.errors[column]]).drop_nulls()
+    return known.sort().sum() if len(known) else None  # sorted, so that the order of rows changes no digit
+
+
 def _figures(run: Run, factors: Factors, verbosity: tuple[Quantity, Reference] | None, rank: Rank | None) -> Figures:
     rows, errors = run.rows, run.errors
     outcomes = dict.fromkeys(OUTCOMES, 0) | dict(rows["outcome"].value_counts().rows()) | {"error": errors.height}
-    counted = rows["tokens"].count() + errors["tokens"].count() > 0
     graded_correct = int(rows["correct"].sum()) if run.graded.any() else None
     completion, cost = factors.completion.value, decomposition.mean_cost(run)
     most_completed = rows.height - outcomes["cut"] + int(rows["cut_uncertain"].sum())
@@ -154,7 +163,11 @@ def _figures(run: Run, factors: Factors, verbosity: tuple[Quantity, Reference] |
         name=run.name,
         responses=rows.height + errors.height,
         items=run.items.count,
-        total_tokens=int(rows["tokens"].sum()) + int(errors["tokens"].sum()) if counted else None,
+        calls=None if rows["calls"].has_nulls() else _total(run, "calls"),
+        total_tokens=_total(run, "tokens"),
+        input_tokens=_total(run, "input_tokens"),
+        cached_tokens=_total(run, "cached_tokens"),
+        total_cost=_total(run, "cost"),
         tokens_estimated=bool(rows["tokens_estimated"].any()),
         graded_correct=graded_correct,
         logged_accuracy=None if graded_correct is None else graded_correct / int(run.graded.sum()),
@@ -172,7 +185,7 @@ def _figures(run: Run, factors: Factors, verbosity: tuple[Quantity, Reference] |
         efficiency=ratio_interval(factors.accuracy * verbosity[0]) if verbosity else None,
         reference=verbosity[1] if verbosity else None,
         cost_per_correct=ratio_interval(cost / factors.accuracy),
-        token_split=decomposition.split(run, "tokens") if counted else None,
+        token_split=None if _total(run, "tokens") is None else decomposition.split(run, "tokens"),
         cost_split=None if math.isnan(cost.value) else decomposition.split(run, "cost"),
         lengths=decomposition.length_quantiles(run),
         workload=workload_figures(run),

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from thinkcost.analyse.intervals import Array, Items, Mask
-from thinkcost.schema import LAST_CALL
+from thinkcost.schema import ITEM_LABEL, LAST_CALL, RUN_LABEL
 
 # Token sums and charts sort responses into fewer kinds than there are outcomes.
 KINDS = ("correct", "ungraded", "wrong", "cut", "looping", "error")
@@ -102,20 +102,27 @@ def numbered(keys: np.ndarray) -> Items:
 
 
 def split_runs(table: pl.DataFrame) -> list[Run]:
-    """Runs keep the log's order. The groups of a run are sorted, as numbers where possible."""
+    """Runs keep the log's order. The steps and the groups of a run are sorted, as numbers where possible."""
+    if table["benchmark"].drop_nulls().n_unique() > 1:  # their ids may be alike
+        table = table.with_columns(
+            item=pl.when(pl.col("item") == pl.col("prompt_id")).then("item").otherwise(ITEM_LABEL)
+        )
     position = pl.int_range(pl.len(), dtype=pl.UInt64)
     table = table.with_columns(
         position=position,
         # A response with no item is an item of its own.
         item_key=pl.when(pl.col("item").is_null()).then(position).otherwise(pl.col("item").hash()),
     )
-    runs = []
-    for (log_name, group), rows in table.partition_by("run", "group", as_dict=True).items():
+    first = {run: place for place, run in enumerate(table["run"].unique(maintain_order=True))}
+    runs = {}
+    for (label, group), rows in (
+        table.with_columns(label=RUN_LABEL).partition_by("label", "group", as_dict=True, include_key=False).items()
+    ):
         failed = rows["outcome"] == "error"
         kept = rows.filter(~failed)
-        runs.append(Run(str(log_name), group, kept, rows.filter(failed), numbered(kept["item_key"].to_numpy())))
-    first = {log_name: place for place, log_name in enumerate(dict.fromkeys(run.log_name for run in runs))}
-    return sorted(runs, key=lambda run: (first[run.log_name], _group_order(run.group or "")))
+        order = first[rows["run"][0]], rows["step"][0] is not None, rows["step"][0], _group_order(group or "")
+        runs[order] = Run(str(label), group, kept, rows.filter(failed), numbered(kept["item_key"].to_numpy()))
+    return [runs[order] for order in sorted(runs)]
 
 
 def _group_order(group: str) -> tuple[float, str]:

@@ -23,6 +23,9 @@ class ReadingOptions:
     workload: Annotated[
         str | None, Option("COLUMN|peers", "each item's size: a column, or its length in the other runs", "reading")
     ] = None
+    pass_mark: Annotated[
+        float | None, Option("SCORE", "count a response as correct if its score is at least this", "reading")
+    ] = None
     regrade: Annotated[bool, Option(None, "grade again even if the log has grades", "reading")] = False
     tokenizer: Annotated[
         str | None, Option("NAME", "a Hugging Face tokenizer, for a log with no token counts", "reading")
@@ -87,6 +90,7 @@ def responses(
     output: Annotated[
         str | None, Option("FILE|FOLDER", "write to a file, or to a folder of parts that a rerun resumes", "output")
     ] = None,
+    calls: Annotated[bool, Option(None, "write one row for each call to a model instead")] = False,
 ) -> int:
     """Write one row for each response, with its outcome and measures.
 
@@ -98,9 +102,10 @@ def responses(
 
     target = output_path(output)
     if target and not format and (target.is_dir() or not (target.suffix or target.exists())):
-        write_parts(paths, vars(reading), target)
+        write_parts(paths, vars(reading), target, calls)
     else:
-        write_table(paths, vars(reading), target, _checked_format(paths, vars(reading), target, format, TABLE_FORMATS))
+        format = _checked_format(paths, vars(reading), target, format, TABLE_FORMATS)
+        write_table(paths, vars(reading), target, format, calls)
     return 0
 
 

@@ -15,16 +15,17 @@ _ROWS_PER_WRITE = 50_000  # of JSON Lines, so that the whole text is never in me
 _ROWS_PER_PART = 250_000
 
 
-def write_table(paths: Sequence[Path], reading: Any, target: Path | None, format: str) -> None:
+def write_table(paths: Sequence[Path], reading: Any, target: Path | None, format: str, calls: bool) -> None:
     if format == "parquet" and not target and sys.stdout.isatty():
         raise InputError("Parquet is not text. Give -o FILE.parquet.")
-    measured = load_source(paths, reading, extras=True)
-    batches = measured.table.iter_slices(_ROWS_PER_WRITE if format == "jsonl" else measured.table.height)
+    measured = load_source(paths, reading, extras=not calls)
+    table = measured.table_of(calls)
+    batches = table.iter_slices(_ROWS_PER_WRITE if format == "jsonl" else table.height)
     blocks = (table_bytes(batch, format) for batch in batches)
-    write_output(target, blocks, count(measured.table.height, "response"), measured.notes)
+    write_output(target, blocks, count(table.height, "call" if calls else "response"), measured.notes)
 
 
-def write_parts(paths: Sequence[Path], reading: Any, folder: Path) -> None:
+def write_parts(paths: Sequence[Path], reading: Any, folder: Path, calls: bool) -> None:
     """Finished shards are cached inside the folder, so that a rerun measures only what is new."""
     cache, real = folder / ".thinkcost", folder.resolve()
     if any(real.is_relative_to(path.resolve()) or path.resolve().is_relative_to(real) for path in paths):
@@ -32,8 +33,9 @@ def write_parts(paths: Sequence[Path], reading: Any, folder: Path) -> None:
     if folder.is_dir() and not cache.is_dir() and any(folder.iterdir()):
         raise InputError(f"{folder}: holds other files. Give -o a new or empty folder.")
     cache.mkdir(parents=True, exist_ok=True)
-    measured = load_source(paths, reading, extras=True, checkpoints=cache)
-    batches = list(measured.table.iter_slices(_ROWS_PER_PART))
+    measured = load_source(paths, reading, extras=not calls, cache_folder=cache)
+    table = measured.table_of(calls)
+    batches = list(table.iter_slices(_ROWS_PER_PART))
     parts = [folder / f"part-{number:05}-of-{len(batches):05}.parquet" for number in range(len(batches))]
     for stale in set(folder.glob("part-?????-of-?????.parquet")) - set(parts):
         stale.unlink()
@@ -41,4 +43,4 @@ def write_parts(paths: Sequence[Path], reading: Any, folder: Path) -> None:
         data = table_bytes(batch, "parquet")
         if not part.exists() or part.read_bytes() != data:
             write_whole(part, data)
-    print_notes(*measured.notes, f"Wrote {count(measured.table.height, 'response')} to {folder}.")
+    print_notes(*measured.notes, f"Wrote {count(table.height, 'call' if calls else 'response')} to {folder}.")

@@ -55,6 +55,9 @@ def _about_data(run: Run, figures: Figures) -> Iterator[str]:
             else f"No token count for {count(unknown, 'response')}"
         )
         yield f"{some}; token figures cover only those that have one."
+    for column, what in (("cost", "cost"), ("input_tokens", "count of input tokens")):
+        if 0 < (lacking := how_many(pl.col(column).is_null())) < responses and run.rows["cost"].count():
+            yield f"No {what} for {count(lacking, 'response')}, which the total leaves out."
     if uncertain := how_many(pl.col("cut_uncertain")):
         least, most = figures.completion_range or (None, None)
         yield (
@@ -90,8 +93,6 @@ def _about_grades(run: Run, figures: Figures) -> Iterator[str]:
         yield f"No grade for {count(ungraded, 'completed response')}; correctness is measured on the others."
     if graders.get("thinkcost") and run.graded.any():
         yield "Answers were graded by thinkcost against the gold answer."
-    if needing := graders.get("needs_math"):
-        yield f'{count(needing, "answer")} can be graded only with the math extra: pip install ".[math]" in a clone.'
     if partial := int(run.where(pl.col("partial")).sum()):
         yield f"{count(partial, 'partial score')} counted as wrong: only full marks are correct."
     if run.cut.all():

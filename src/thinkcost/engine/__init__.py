@@ -1,1 +1,1 @@
-"""Running the measure step over a source, on threads or on a Ray cluster."""
+"""Running the measure step over the shards of a source, on this machine or on Ray."""

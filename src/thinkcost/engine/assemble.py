@@ -1,23 +1,48 @@
-"""From the measured batches of a source to its one table."""
+"""From the results of a source's shards to its tables."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
-from thinkcost.errors import InputError
-from thinkcost.measure.identity import run_of_file, separate_tables
-from thinkcost.measure.settle import settle
-from thinkcost.schema import EXTRA, EXTRA_CHARACTERS, SOURCE, TABLE, TABLE_MARK, Texts
+from thinkcost.engine.excerpts import Excerpts
+from thinkcost.engine.shards import Shard
+from thinkcost.engine.work import Result
+from thinkcost.errors import InputError, NotALog
+from thinkcost.read import values
+from thinkcost.read.log import Remarks
+from thinkcost.resolve.run_names import run_of_file, separate_saved_tables
+from thinkcost.resolve.tables import resolve
+from thinkcost.schema import (
+    EXTRA,
+    EXTRA_CHARACTERS,
+    GRADES_ONLY,
+    POSITION,
+    RENAMED,
+    SOURCE,
+    TABLE,
+    TABLE_MARK,
+    TEXTS,
+    Texts,
+)
 
 
 @dataclass
 class Measured:
     table: pl.DataFrame
     notes: list[str]  # on how the source was read
-    sources: pl.Series  # of each row
+    sources: pl.Series  # the input of each row
     texts: Texts
+    calls: pl.LazyFrame | None  # None if some responses come from a saved table, which has no calls
+
+    def table_of(self, calls: bool) -> pl.DataFrame:
+        if not calls:
+            return self.table
+        if self.calls is None:
+            raise InputError(
+                "a saved table of responses does not hold their calls. Give the log that it was made from."
+            )
+        return self.calls.collect()
 
     def run_named(self, name: str) -> str:
         """A run may also be named by its file, which then is a run of its own."""
@@ -26,56 +51,98 @@ class Measured:
         return run
 
 
-def assemble(batches: list[pl.DataFrame], notes: list[str], named: Collection[Path], texts: Texts) -> Measured:
-    """`named` are the paths that the user gave, and `texts` are placed by their row among the batches."""
-    if not batches:
-        raise InputError(" ".join(["found no responses.", *notes[:3], "Point thinkcost at a log that has some."]))
-    position = 0
-    fresh: list[pl.DataFrame] = []
-    stored: list[pl.DataFrame] = []
-    for batch in batches:
-        placed = batch.with_columns(pl.int_range(position, position + batch.height).alias(EXTRA))
-        (stored if TABLE_MARK in batch.columns else fresh).append(placed)
-        position += batch.height
-    tables = pl.concat(stored, how="diagonal_relaxed").partition_by(SOURCE) if stored else []
-    saved = [table[SOURCE][0] for table in tables]
-    if fresh:
-        settled, naming = settle(pl.concat(fresh, how="diagonal_relaxed", rechunk=True))
-        copies = [
-            name
-            for name, table in zip(saved, tables, strict=True)
-            if Path(name) not in named and _is_copy(table, settled)
-        ]
-        notes = (
-            notes
-            + naming
-            + [f"Passed over {name}, a saved table whose own log is in the input too." for name in copies]
-        )
+def assemble(
+    shards: list[Shard], results: list[Result], remarks: Remarks, excerpts: Excerpts | None, distinct: Collection[str]
+) -> Measured:
+    """`distinct` names the inputs that are never taken for copies."""
+    batches, candidates = _in_order(shards, results)
+    for result in results:
+        remarks.add(result.remarks)
+    notes = remarks.as_notes()
+    fresh = [batch for batch in batches if TABLE_MARK not in batch.columns]
+    saved = [batch for batch in batches if TABLE_MARK in batch.columns]
+    has_responses = any(not batch[GRADES_ONLY].all() for batch in fresh)
+    if not has_responses and not saved:
+        raise _nothing_found(remarks, notes, fresh)
+    tables, calls = pl.concat(saved, how="diagonal_relaxed").partition_by(SOURCE) if saved else [], None
+    if has_responses:
+        responses, calls, said = resolve(pl.concat(fresh, how="diagonal_relaxed", rechunk=True), distinct)
+        named = {source.name for shard in shards for source in shard.sources if getattr(source, "named", True)}
+        copies = [table[SOURCE][0] for table in tables if table[SOURCE][0] not in named and _is_copy(table, responses)]
+        notes += said + [f"Passed over {name}, a saved table whose own log is in the input too." for name in copies]
         tables = [table for table in tables if table[SOURCE][0] not in copies]
-        tables.append(settled.with_columns(pl.col("file").alias(SOURCE)))
-    table = pl.concat(tables, how="diagonal_relaxed", rechunk=True).sort(EXTRA)
-    if saved and len(tables) > 1:
-        table = separate_tables(table, pl.col(SOURCE).is_in(saved))
-    with_text = table.select(EXTRA).with_row_index().filter(pl.col(EXTRA).is_in(list(texts)))
-    texts = {position: texts[among_batches] for position, among_batches in with_text.iter_rows()}
-    others = table.drop(*TABLE, EXTRA, SOURCE)
-    extras = [_typed(column).rename(column.name.removeprefix(EXTRA)) for column in others if _is_short(column)]
-    return Measured(table.select(*TABLE).hstack(extras), list(dict.fromkeys(notes)), table[SOURCE], texts)
+    saved_names = [table[SOURCE][0] for table in tables]
+    if has_responses:
+        tables.append(responses.with_columns(pl.col("file").alias(SOURCE)))
+    table = pl.concat(tables, how="diagonal_relaxed", rechunk=True).sort(POSITION)
+    if saved_names and len(tables) > 1:
+        table = separate_saved_tables(table, saved_names)
+    positions = table.select(POSITION).with_row_index("response").cast(pl.Int64)
+    texts: Texts = {}
+    if excerpts and candidates:
+        kept = excerpts.best(candidates).join(positions, on=POSITION).select("response", pl.col(*TEXTS).cast(pl.Binary))
+        texts = {response: tuple(own) for response, *own in kept.iter_rows()}
+    return Measured(
+        table.select(*TABLE).hstack(_own_columns(table)),
+        list(dict.fromkeys(notes)),
+        table[SOURCE],
+        texts,
+        None if saved_names else calls,
+    )
 
 
-def _is_copy(stored: pl.DataFrame, fresh: pl.DataFrame) -> bool:
+def _in_order(shards: list[Shard], results: list[Result]) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
+    """The batches and the excerpts, with rows and positions counted across the shards."""
+    batches, excerpts, position, lines_before = [], [], 0, 0
+    for shard, result in zip(shards, results, strict=True):
+        lines_before = lines_before if shard.range and shard.range.start else 0
+        excerpts += [each.with_columns(pl.col(POSITION) + position) for each in result.excerpts]
+        for batch in (packed.unpacked() for packed in result.batches):
+            batches.append(
+                batch.with_columns(pl.col("row") + lines_before, (pl.int_range(pl.len()) + position).alias(POSITION))
+            )
+            position += batch.height
+        lines_before += result.lines
+    return batches, excerpts
+
+
+def _nothing_found(remarks: Remarks, notes: list[str], grades: list[pl.DataFrame]) -> InputError:
+    if grades:
+        return NotALog(
+            f"{grades[0]['file'][0]}: it has grades, but no column of token counts or replies. Give the file of "
+            "responses too, or name a column with --map tokens=COLUMN or --map answer=COLUMN."
+        )
+    if not remarks.readers and (reasons := list(filter(None, remarks.passed_over.values()))):
+        return NotALog(reasons[0])
+    return InputError(" ".join(["found no responses.", *notes[:3], "Point thinkcost at a log that has some."]))
+
+
+def _is_copy(saved: pl.DataFrame, fresh: pl.DataFrame) -> bool:
     same = [pl.col("file").str.extract(r"([^/\\]*)$"), *map(pl.col, ["row", "item", "tokens"])]
-    return stored.join(fresh, on=same, how="anti", nulls_equal=True).is_empty()
+    return saved.join(fresh, on=same, how="anti", nulls_equal=True).is_empty()
+
+
+def _own_columns(table: pl.DataFrame) -> list[pl.Series]:
+    """The log's own columns, if they are short and add something to ours."""
+    columns = {}
+    for column in table.select(name for name in table.columns if name.startswith(EXTRA)):
+        name = column.name.removeprefix(EXTRA)
+        if not column.count() or (column.str.len_chars() > EXTRA_CHARACTERS).any():
+            continue
+        column = _typed(column)
+        if name not in TABLE:
+            columns[name] = column.rename(name)
+        elif (column.is_not_null() & values.text(column).ne_missing(values.text(table[name]))).any():
+            columns[RENAMED + name] = column.rename(RENAMED + name)
+    return list(columns.values())
 
 
 def _typed(column: pl.Series) -> pl.Series:
-    """Numbers that a CSV gave as text, where nothing is lost by it."""
-    for kind in (pl.Int64, pl.Float64) if column.dtype == pl.String else ():
-        if (numbers := column.cast(kind, strict=False)).cast(pl.String).equals(column):
+    """As booleans or numbers, where nothing is lost by it."""
+    if column.is_in(["true", "false"]).all():
+        return column == "true"
+    for kind in (pl.Int64, pl.Float64):
+        numbers = column.cast(kind, strict=False)
+        if numbers.cast(pl.String).str.strip_suffix(".0").equals(column.str.strip_suffix(".0")):
             return numbers
     return column
-
-
-def _is_short(column: pl.Series) -> bool:
-    too_long = column.dtype == pl.String and (column.str.len_chars() > EXTRA_CHARACTERS).any()
-    return not too_long and column.null_count() < len(column)

@@ -1,21 +1,31 @@
-"""From a source and the user's reading options to the table of responses."""
+"""From a source and the user's reading options to its tables."""
 
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
 import polars as pl
 
-from thinkcost.engine.assemble import Measured
-from thinkcost.engine.costs import with_costs
-from thinkcost.engine.spread import measure_spread
+from thinkcost.engine import shards as sharding
+from thinkcost.engine.assemble import Measured, assemble
+from thinkcost.engine.cache import Cache
+from thinkcost.engine.costs import add_costs
+from thinkcost.engine.excerpts import Excerpts
+from thinkcost.engine.executor import on_cores, processes_that_fit
+from thinkcost.engine.progress import progress_bar
+from thinkcost.engine.ray_cluster import on_ray
+from thinkcost.engine.shards import Shard, shards_of
+from thinkcost.engine.work import Job, Result, measure_shard
 from thinkcost.errors import InputError
-from thinkcost.measure.batch import MeasureOptions
-from thinkcost.read.files import open_log
+from thinkcost.forks import refuse_if_forked
+from thinkcost.measure.step import MeasureOptions
+from thinkcost.read.log import Remarks
 from thinkcost.read.options import ReadOptions
-from thinkcost.read.paths import files_in, paths_in
+from thinkcost.read.paths import File, InMemory, files_in, inputs_in, paths_in, pipes_copied
 from thinkcost.read.prices import PriceSource
+from thinkcost.read.sources import open_log
 from thinkcost.read.stored import is_result
 from thinkcost.wording import nearest
 
@@ -23,39 +33,80 @@ from thinkcost.wording import nearest
 class Reading(TypedDict, total=False):
     """The options that every reading function takes."""
 
-    map: Mapping[str, str] | None  # field -> column or dotted path
+    map: Mapping[str, str] | None  # from a field to a column or a dotted path
     by: str | None  # a column that splits each run further
     workload: str | None  # a column, or "peers"
+    pass_mark: float | None  # the lowest score that is correct
     regrade: bool
     tokenizer: str | None
     prices: PriceSource | None  # a price table, "genai", or {model: (input, output)} per million tokens
     engine: str  # "local" or "ray"
 
 
-def options_from(reading: Reading, extras: bool) -> tuple[ReadOptions, MeasureOptions]:
+def load_source(
+    source: Any,
+    reading: Reading,
+    extras: bool = False,
+    wanted: pl.Expr | None = None,
+    cache_folder: Path | None = None,
+    baseline: str | None = None,
+) -> Measured:
+    """Excerpts are kept of the `wanted` responses. The `baseline` is never taken for a copy of another input."""
+    refuse_if_forked()
+    job, on_a_cluster = _job(reading, extras), reading.get("engine") == "ray"
+    in_memory = [each for each in inputs_in(source) if isinstance(each, InMemory)]
+    listed = files_in(paths_in(source))
+    if (on_a_cluster or cache_folder) and (in_memory or any(file.is_pipe for file in listed)):
+        raise InputError("Ray, and writing parts to a folder, need files. Save the input and give its path.")
+    remarks = Remarks(passed_over={file.name: "" for file in listed if not file.may_be_log})
+    with pipes_copied([file for file in listed if file.may_be_log]) as files:
+        by_row = wanted is not None and "row" in wanted.meta.root_names()  # a range does not know its rows' numbers
+        shards = list(shards_of(files, job.reading, split=not by_row, stable=bool(cache_folder)))
+        if wanted is not None:
+            job = job._replace(excerpts=Excerpts(wanted, sum(shard.size for shard in shards)))
+        results = _results(shards, job, on_a_cluster, Cache(cache_folder, job) if cache_folder else None, remarks)
+    for each in in_memory:  # copying these to another process would take as long as measuring them
+        shards.append(Shard((each,)))
+        results.append(measure_shard(job, shards[-1]))
+    distinct = [each.name for each in in_memory] + ([baseline] if baseline else [])
+    measured = assemble(shards, results, remarks, job.excerpts, distinct)
+    if prices := reading.get("prices"):
+        add_costs(measured, prices)
+    return measured
+
+
+def _job(reading: Reading, extras: bool) -> Job:
     for name in reading.keys() - Reading.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {name!r}.{nearest(name, list(Reading.__annotations__))}")
     if reading.get("engine", "local") not in ("local", "ray"):
         raise InputError(f"there is no engine {reading['engine']!r}. Choose local or ray.")
-    workload = reading.get("workload")
-    mapping = {**(reading.get("map") or {}), **({"workload": workload} if workload and workload != "peers" else {})}
-    return (
-        ReadOptions(mapping, reading.get("by"), extras, reading.get("regrade", False)),
-        MeasureOptions(reading.get("regrade", False), reading.get("tokenizer")),
-    )
+    mapping, regrade = dict(reading.get("map") or {}), reading.get("regrade", False)
+    if (workload := reading.get("workload")) and workload != "peers":
+        mapping["workload"] = workload
+    options = ReadOptions(mapping, reading.get("by"), reading.get("pass_mark"), extras, needs_text=regrade)
+    return Job(options, MeasureOptions(regrade, reading.get("tokenizer")))
 
 
-def load_source(
-    source: Any, reading: Reading, extras: bool = False, wanted: pl.Expr | None = None, checkpoints: Path | None = None
-) -> Measured:
-    """Excerpts are kept of the `wanted` responses."""
-    measured = measure_spread(
-        source, *options_from(reading, extras), wanted, reading.get("engine") == "ray", checkpoints
-    )
-    if prices := reading.get("prices"):
-        measured.table, notes = with_costs(measured.table, prices)
-        measured.notes += notes
-    return measured
+def _results(shards: list[Shard], job: Job, on_a_cluster: bool, cache: Cache | None, remarks: Remarks) -> list[Result]:
+    done = {place: result for place, shard in enumerate(shards) if cache and (result := cache.get(shard))}
+    if done:
+        remarks.note(f"{len(done):,} of {len(shards):,} shards were measured already.")
+    places = [place for place in range(len(shards)) if place not in done]
+    waiting, work = [shards[place] for place in places], partial(measure_shard, job)
+    size = sum(shard.size for shard in waiting)
+    if on_a_cluster and waiting:
+        ended = on_ray(work, waiting)
+    else:  # for less than a full shard, starting a process takes longer than it saves
+        ended = on_cores(work, waiting, min(processes_that_fit(), len(waiting)) if size > sharding.SHARD_BYTES else 1)
+    with closing(ended), progress_bar(size if len(waiting) > 1 else 0) as advance:
+        for index, result in ended:
+            done[places[index]] = result
+            advance(waiting[index].size)
+            if cache:
+                cache.put(waiting[index], result)
+    if cache:
+        cache.drop_unused()
+    return [done[place] for place in range(len(shards))]
 
 
 def inputs_of(source: Any, reading: Reading) -> Callable[[Path], list[Path]]:
@@ -67,12 +118,15 @@ def inputs_of(source: Any, reading: Reading) -> Callable[[Path], list[Path]]:
 
 def _inputs_at(roots: list[Path], target: Path) -> list[Path]:
     files = files_in([root for root in roots if root.exists()]) if target.is_file() else []
-    same = [file for file in files if file.may_be_log and file.path.samefile(target)]
-    return [file.path for file in same if file.named or not _holds_result(file.path)]
+    inputs = []
+    for file in files:
+        if file.may_be_log and file.path.samefile(target) and (file.named or not _holds_result(file)):
+            inputs.append(file.path)
+    return inputs
 
 
-def _holds_result(path: Path) -> bool:
+def _holds_result(file: File) -> bool:
     try:
-        return is_result(open_log(path, lambda _: None))
+        return is_result(open_log(file, Remarks()).first)
     except InputError:
         return False

@@ -10,7 +10,8 @@ from thinkcost.experiment.endpoint import Endpoint
 from thinkcost.experiment.request_errors import RequestError, parse_retry_after
 from thinkcost.experiment.run_settings import Settings
 from thinkcost.experiment.streamed_reply import Reply
-from thinkcost.read.response import dig
+from thinkcost.read.records import dig
+from thinkcost.vocabulary import finish_meaning
 
 _CONNECT_SECONDS = 15
 _MAX_MESSAGE_LENGTH = 1000
@@ -71,7 +72,7 @@ class ChatClient:
             failure = self._error(f"the server reported: {_error_text(error.body)}", _status_in(error.body))
         except (ValueError, TypeError, AttributeError, KeyError) as error:
             failure = self._error(f"the reply is not a chat completion ({type(error).__name__})")
-        if reply.finish_reason in ("error", "abort", "insufficient_system_resource"):
+        if finish_meaning(reply.finish_reason) == "error":
             raise self._error(f"the server aborted the reply ({reply.finish_reason})")
         # A failure after the finish reason is harmless: the text is complete, and only the usage is missing.
         if not (reply.finish_reason or reply.looping):

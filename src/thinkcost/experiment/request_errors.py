@@ -8,6 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 
 from thinkcost.experiment.endpoint import Endpoint
 from thinkcost.experiment.run_settings import Settings
+from thinkcost.vocabulary import CAP_NAMES
 
 _MAX_RETRY_AFTER = 600  # seconds. A server that asks for a longer wait has reached a daily quota.
 
@@ -60,7 +61,7 @@ class RequestError(Exception):
             return None
         if _ABOUT_THE_KEY.search(text):
             return endpoint.key_advice()
-        fields = {"max_tokens", "max_completion_tokens", "temperature", "reasoning_effort", "stream", *settings.extra}
+        fields = {*CAP_NAMES, "temperature", "reasoning_effort", "stream", *settings.extra}
         if fields & set(re.findall(r"\w+", self.message)):
             return "Change that setting, or leave it out."
         if _ABOUT_THE_MODEL.search(text):

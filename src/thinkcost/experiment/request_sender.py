@@ -11,6 +11,7 @@ from thinkcost.experiment.request_errors import RequestError
 from thinkcost.experiment.resume import Job, Plan
 from thinkcost.experiment.run_log import RunLog
 from thinkcost.experiment.streamed_reply import Reply
+from thinkcost.vocabulary import finish_meaning
 from thinkcost.wording import count
 
 FIRST_BACKOFF, MAX_BACKOFF = 0.5, 30  # seconds
@@ -97,7 +98,10 @@ class Sender:
             self.tokens += reply.characters // _CHARACTERS_PER_TOKEN
             return error
         except asyncio.CancelledError:
-            if reply.finish_reason in ("stop", "length"):  # the text is complete; only the usage is missing
+            if finish_meaning(reply.finish_reason) in (
+                "stop",
+                "cut",
+            ):  # the text is complete; only the usage is missing
                 self._log_reply(job, reply)
             raise
         finally:
@@ -150,6 +154,8 @@ class Sender:
         task, settings = job.task, self._plan.settings
         row = {"run": self._plan.name, "model": settings["model"], "item": task.item, "sample": job.sample}
         row |= {"prompt": task.prompt, "gold": task.gold, "workload": task.workload}
+        if task.benchmark is not None:
+            row["benchmark"] = task.benchmark
         if task.retry_of is not None:
             row |= {"retry_of": task.retry_of, "retry_cap": task.retry_cap}
         self._log.add(row | fields | {"max_tokens": self._cap, "settings": settings})

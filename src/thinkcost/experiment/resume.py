@@ -39,18 +39,21 @@ def default_name(log: RunLog, file_stem: str, settings: dict[str, Any], only_cut
 
 def plan_run(log: RunLog, name: str, settings: dict[str, Any], tasks: list[Task], samples: int) -> Plan:
     """Find what is left to send. Refuse to add to a run that had other settings or tasks."""
-    by_item = {task.item: task for task in tasks}
+    by_item = {(task.benchmark, task.item): task for task in tasks}
+    by_content = {(task.prompt, task.gold): task for task in tasks}  # for a log whose items were named otherwise
     finished, failed, tokens = set(), set(), 0
     for row, _ in log.rows():
         if row.run != name:
             continue
+        task = by_item.get((row.benchmark, row.item))
+        if task is None and len(by_content) == len(tasks):
+            task = by_content.get((row.prompt, row.gold))
         if row.finish_reason == "error":  # its settings are not compared, so that the user can correct them
-            failed.add((row.item, row.sample))
+            failed.add((task, row.sample))
             continue
         differences = _differences(row.settings, settings)
         if row.retry_of != tasks[0].retry_of:
             differences.append(f"the source of --only-cut was {_shown(row.retry_of)}, now {_shown(tasks[0].retry_of)}")
-        task = by_item.get(row.item)
         if task and (task.prompt, task.gold) != (row.prompt, row.gold):
             differences.append(f"item {row.item!r} had another prompt or gold answer")
         if differences:
@@ -58,11 +61,11 @@ def plan_run(log: RunLog, name: str, settings: dict[str, Any], tasks: list[Task]
                 f"{log.path}: already has a run {name!r} with other settings: {'; '.join(differences)}. "
                 "Use the same settings to resume it, or start a new run with --name or -o."
             )
-        finished.add((row.item, row.sample))
+        finished.add((task, row.sample))
         tokens += row.tokens or 0
     # Every item gets its first sample before any gets a second, so a run that stops early is still balanced.
-    wanted = [Job(task, sample, (task.item, sample) in failed) for sample in range(samples) for task in tasks]
-    jobs = [job for job in wanted if (job.task.item, job.sample) not in finished]
+    wanted = [Job(task, sample, (task, sample) in failed) for sample in range(samples) for task in tasks]
+    jobs = [job for job in wanted if (job.task, job.sample) not in finished]
     jobs.sort(key=lambda job: job.failed_before)
     return Plan(name, settings, jobs, len(wanted) - len(jobs), tokens)
 

@@ -25,6 +25,7 @@ class LoggedRow(msgspec.Struct):
     sample: int
     settings: dict[str, Any]
     prompt: str
+    benchmark: str | None = None
     gold: str | None = None
     tokens: int | None = None
     finish_reason: str | None = None

@@ -6,8 +6,8 @@ import polars as pl
 
 from thinkcost.measure.counting import estimate_tokens
 from thinkcost.measure.traces import LoopGuard
-from thinkcost.read.providers import parse_body
-from thinkcost.read.response import Response, dig
+from thinkcost.read.providers.bodies import parse_body
+from thinkcost.read.records import Call, dig
 
 _TEXT_FIELDS = ("reasoning_content", "reasoning", "content", "refusal")
 
@@ -54,25 +54,25 @@ class Reply:
             self.looping = True
 
     def log_fields(self, cap: int | None) -> dict[str, Any]:
-        response = self._response()
-        finish_reason = response.finish_reason if self.finish_reason else "loop_guard"
-        tokens, text = response.tokens, (response.trace or "") + (response.answer or "")
+        call = self._call()
+        finish_reason = call.finish_reason if self.finish_reason else "loop_guard"
+        tokens, text = call.tokens, (call.trace or "") + (call.answer or "")
         estimated = tokens is None or (tokens == 0 and bool(text))
         if estimated:  # hidden or summarised reasoning cannot be estimated from the text
-            tokens = None if response.reasoning_hidden else _estimate_within_cap(text, cap, finish_reason == "length")
+            tokens = None if call.reasoning_hidden else _estimate_within_cap(text, cap, finish_reason == "length")
         fields = {
-            "trace": response.trace,
-            "answer": response.answer or "",
+            "trace": call.trace,
+            "answer": call.answer or "",
             "tokens": tokens,
-            "reasoning_tokens": None if estimated else response.reasoning_tokens,
-            "input_tokens": response.input_tokens,
-            "tokens_estimated": estimated or response.tokens_estimated,
-            "reasoning_hidden": response.reasoning_hidden,
+            "reasoning_tokens": None if estimated else call.reasoning_tokens,
+            "input_tokens": call.input_tokens,
+            "tokens_estimated": estimated or call.tokens_estimated,
+            "reasoning_hidden": call.reasoning_hidden,
             "finish_reason": finish_reason,
         }
-        return fields if response.cost is None else fields | {"cost": response.cost}
+        return fields if call.cost is None else fields | {"cost": call.cost}
 
-    def _response(self) -> Response:
+    def _call(self) -> Call:
         message: dict[str, Any] = {name: _joined(parts) for name, parts in self._texts.items() if parts}
         message["reasoning_details"] = [{"type": k, "text": _joined(v)} for k, v in self._details.items()]
         choice = {
@@ -84,7 +84,7 @@ class Reply:
         body = {"object": "chat.completion", "model": self._model, "choices": [choice], "usage": self._usage}
         responses = parse_body(body)
         assert responses
-        return responses[0]
+        return responses[0].calls[0]
 
 
 def _estimate_within_cap(text: str, cap: int | None, cut: bool) -> int:

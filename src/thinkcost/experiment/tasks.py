@@ -5,15 +5,20 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from thinkcost.engine.local import measure_source
+from thinkcost.engine.loading import load_source
 from thinkcost.errors import InputError
-from thinkcost.measure.identity import prompt_id
+from thinkcost.forks import refuse_if_forked
+from thinkcost.measure.text_ids import prompt_id
+from thinkcost.read.log import Remarks
 from thinkcost.read.options import ReadOptions
-from thinkcost.read.sources import read
+from thinkcost.read.paths import InMemory, files_in, inputs_in, paths_in, pipes_copied
+from thinkcost.read.sources import laid_out, read
+from thinkcost.schema import IS_LAST_CALL, RUN_LABEL
 from thinkcost.wording import count, listing
 
 
 class Task(NamedTuple):
+    benchmark: str | None
     item: str
     prompt: str
     gold: str | None
@@ -34,31 +39,31 @@ def read_tasks(
     chooses = only_cut or from_run is not None
     if chooses and isinstance(source, str) and source == "-":
         raise InputError("--only-cut and --from-run read the log twice, so give it as a file")
-    batches = read(source, ReadOptions(mapping=mapping, tasks=True), note)
-    columns = ("item", "prompt", "gold", "workload", "file", "row")
-    rows = [row for batch in batches for row in _with_prompts(batch).select(columns).iter_rows(named=True)]
+    rows = _rows(source, ReadOptions(mapping, tasks=True), note)
     if chooses:
         prompts = {prompt_id(row["prompt"]): row["prompt"] for row in rows if row["prompt"]}
-        chosen = _chosen(_measured(source, mapping), only_cut, from_run, name)
+        chosen = _chosen(load_source(source, {"map": mapping}).table, only_cut, from_run, name)
         rows = [row | {"prompt": prompts.get(row["prompt_id"])} for row in chosen.iter_rows(named=True)]
     elif not rows:
         raise InputError("there are no tasks to send. Give a table with a row for each prompt.")
 
-    tasks: dict[str, Task] = {}
+    tasks: dict[tuple[str | None, str], Task] = {}
     for row in rows:
         place = f"{row['file']}, row {row['row']}"
         if not (row["prompt"] or "").strip():
             raise InputError(f"{place}: there is no prompt. Fill it in, or remove the row.")
         item = row["item"] or prompt_id(row["prompt"])
-        task = Task(item, row["prompt"], row["gold"], row["workload"], row.get("cut_in"), row.get("cut_at"))
-        first = tasks.setdefault(item, task)
+        task = Task(
+            row["benchmark"], item, row["prompt"], row["gold"], row["workload"], row.get("cut_in"), row.get("cut_at")
+        )
+        first = tasks.setdefault((task.benchmark, item), task)
         if first.prompt != task.prompt:
             raise InputError(
                 f"{place}: item {item!r} came earlier with another prompt. Choose one run with --from-run, "
                 "or name a column that tells the items apart with --map item=COLUMN."
             )
         if first.gold is None:
-            tasks[item] = first._replace(gold=task.gold)
+            tasks[task.benchmark, item] = first._replace(gold=task.gold)
         elif task.gold not in (None, first.gold):
             raise InputError(f"{place}: item {item!r} came earlier with another gold answer. Correct one of them.")
     if len(tasks) < len(rows):
@@ -66,17 +71,22 @@ def read_tasks(
     return list(tasks.values())
 
 
-def _with_prompts(batch: pl.DataFrame) -> pl.DataFrame:
-    if "prompt" not in batch.columns:
-        raise InputError("a table of measured responses holds no prompts. Give the log that it was made from.")
-    return batch
-
-
-def _measured(source: Any, mapping: Mapping[str, str]) -> pl.DataFrame:
-    return measure_source(source, ReadOptions(mapping=mapping)).table
+def _rows(source: Any, options: ReadOptions, note: Callable[[str], None]) -> list[dict[str, Any]]:
+    refuse_if_forked()
+    remarks, in_memory = Remarks(), [each for each in inputs_in(source) if isinstance(each, InMemory)]
+    columns = ("benchmark", "item", "prompt", "gold", "workload", "file", "row")
+    with pipes_copied([file for file in files_in(paths_in(source)) if file.may_be_log]) as files:
+        batches = read(laid_out([*files, *in_memory], options, remarks), options)
+        rows = [row for batch in batches for row in batch.filter(IS_LAST_CALL).select(columns).iter_rows(named=True)]
+    if not rows and remarks.passed_over:
+        raise InputError(next(iter(remarks.passed_over.values())))
+    for text in remarks.as_notes():
+        note(text)
+    return rows
 
 
 def _chosen(table: pl.DataFrame, only_cut: bool, from_run: str | None, name: str) -> pl.DataFrame:
+    table = table.with_columns(run=RUN_LABEL)
     runs = table["run"].unique(maintain_order=True).to_list()
     # A retry that is written into the log it retries is not an earlier run.
     earlier = [run for run in runs if run != name] or runs
@@ -90,5 +100,7 @@ def _chosen(table: pl.DataFrame, only_cut: bool, from_run: str | None, name: str
         raise InputError(f"a retry of cut items cannot share the name {name!r} with the whole run. Give a --name.")
     # Where the guard stopped a reply, the old cap had room for more.
     length = pl.when(pl.col("finish_reason") == "loop_guard").then("max_tokens")
-    cut_at = pl.coalesce(length, "last_call_tokens", "tokens", "max_tokens").max().over("item", "prompt_id")
+    cut_at = (
+        pl.coalesce(length, "last_call_tokens", "tokens", "max_tokens").max().over("benchmark", "item", "prompt_id")
+    )
     return table.filter(pl.col("outcome") == "cut").with_columns(cut_in=pl.lit(run), cut_at=cut_at)

@@ -1,1 +1,1 @@
-"""A batch of responses in, one small row each out. Long text goes no further."""
+"""From a batch of calls to one small row for each. No row depends on another, and long text goes no further."""

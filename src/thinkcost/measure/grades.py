@@ -10,31 +10,31 @@ from thinkcost.measure.grading import Grade, grade, near_miss
 
 
 def with_grades(batch: pl.DataFrame, regrade: bool) -> pl.DataFrame:
-    logged = pl.col("correct")
+    score, ours = pl.col("score"), pl.col("ours")
+    logged = score == 1
     gradable = pl.col("gold").is_not_null() & pl.col("answer").is_not_null() & pl.col("finish").ne_missing("error")
+    rows, graded = _applied(grade, batch, gradable & (score.is_null() | regrade))
     batch = batch.with_columns(
-        ours=_apply(
-            lambda reply, gold: grade(reply, gold).grade, batch, gradable & (logged.is_null() | regrade), pl.String
-        )
+        ours=_spread([each.grade for each in graded], pl.String, rows, batch),
+        final_answer=_spread([each.answer for each in graded], pl.String, rows, batch),
     )
-    decided = pl.col("ours").is_in([Grade.CORRECT, Grade.WRONG, Grade.NO_ANSWER]).fill_null(False)
-    marked_wrong = gradable & ~decided & ~logged & (pl.col("answer") != "")
+    decided = ours.is_in([Grade.CORRECT, Grade.WRONG, Grade.NO_ANSWER]).fill_null(False)
+    rows, near = _applied(near_miss, batch, gradable & ~decided & ~logged & (pl.col("answer") != ""))
     return batch.with_columns(
-        correct=pl.when(decided).then(pl.col("ours") == Grade.CORRECT).otherwise(logged),
-        partial=pl.col("partial").fill_null(False) & ~decided,
-        grader=pl.when(decided)
-        .then(pl.lit("thinkcost"))
-        .when(logged.is_not_null())
-        .then(pl.lit("log"))
-        .otherwise("ours"),
-        unreadable=pl.col("ours").eq_missing(Grade.NO_ANSWER),
-        near_miss=_apply(near_miss, batch, marked_wrong, pl.Boolean).fill_null(False),
+        correct=pl.when(decided).then(ours == Grade.CORRECT).otherwise(logged),
+        partial=((score > 0) & (score < 1)).fill_null(False) & ~decided,
+        grader=pl.when(decided).then(pl.lit("thinkcost")).when(score.is_not_null()).then(pl.lit("log")).otherwise(ours),
+        unreadable=ours.eq_missing(Grade.NO_ANSWER),
+        near_miss=_spread(near, pl.Boolean, rows, batch).fill_null(False),
     ).drop("ours")
 
 
-def _apply(judge: Callable[[str, str], Any], batch: pl.DataFrame, where: pl.Expr, kind: Any) -> pl.Series:
-    """Once for each distinct answer and gold among those rows; null elsewhere."""
-    rows = batch.select(where).to_series().arg_true()
-    once = cache(judge)
-    verdicts = pl.Series([once(*pair) for pair in batch["answer", "gold"][rows].iter_rows()], dtype=kind)
-    return verdicts.clear(batch.height).scatter(rows, verdicts)
+def _applied(function: Callable[[str, str], Any], batch: pl.DataFrame, where: pl.Expr) -> tuple[pl.Series, list[Any]]:
+    """The rows where a condition holds, and the function's result for each one's answer and gold."""
+    rows, once = batch.select(where).to_series().arg_true(), cache(function)
+    return rows, [once(answer, gold) for answer, gold in batch["answer", "gold"][rows].iter_rows()]
+
+
+def _spread(results: list[Any], kind: Any, rows: pl.Series, batch: pl.DataFrame) -> pl.Series:
+    column = pl.Series(results, dtype=kind)
+    return column.clear(batch.height).scatter(rows, column)

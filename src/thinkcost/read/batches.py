@@ -1,55 +1,74 @@
-"""From raw columns to a typed batch."""
+"""From raw cells to typed batches."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import chain
+from typing import Any
 
 import polars as pl
 
-from thinkcost.errors import InputError
+from thinkcost.errors import BadRow
 from thinkcost.read import values
 from thinkcost.read.cells import Cells, as_list
+from thinkcost.read.containers.limits import BATCH_BYTES, MB
+from thinkcost.read.layout import Choice, Layout
 from thinkcost.read.options import ReadOptions
-from thinkcost.schema import BATCH, EXTRA, EXTRA_CHARACTERS, TEXTS, conform
+from thinkcost.read.response_cells import RawCells
+from thinkcost.read.usage import Usage
+from thinkcost.schema import BATCH, EXTRA, EXTRA_CHARACTERS, IS_LAST_CALL, SETTING, TEXTS, conform
 
-Parser = Callable[[pl.Series], pl.Series]
+Parser = Callable[..., pl.Series]
 
 _ROW_BYTES = 500  # beside its texts
-
-PARSERS: dict[str, Parser] = {
-    **dict.fromkeys([*TEXTS, "file", "span", "inside"], values.text),
-    **dict.fromkeys(["run", "group", "model", "task", "item", "gold", "finish_reason", "retry_of"], values.label),
-    **dict.fromkeys(
-        ["reasoning_tokens", "input_tokens", "answer_tokens", "total_tokens", "last_call_tokens"]
-        + ["earlier_cuts", "retry_cap", "row"],
-        values.count,
-    ),
-    **dict.fromkeys(["completed", "truncated", "tokens_estimated", "reasoning_hidden", "loose_id"], values.flag),
-    **dict.fromkeys(["workload", "cost"], values.amount),
+_COUNTS = (
+    "reasoning_tokens input_tokens cached_tokens cache_write_tokens answer_tokens total_tokens tool_calls retry_cap"
+)
+# These also take the column's decimal mark.
+_NUMBERS: dict[str, Parser] = dict.fromkeys([*_COUNTS.split(), "row", "call", "calls"], values.count) | {
     "tokens": values.fractional_count,
     "max_tokens": values.cap,
+    "thinking_budget": values.cap,
+    "workload": values.amount,
+    "cost": values.amount,
     "correct": values.score,
-    "error": values.error_kind,
+    "score": values.numbers,
 }
+_LABELS = "run group model benchmark item gold finish_reason end_reason retry_of"
+_PARSERS: dict[str, Parser] = {
+    **_NUMBERS,
+    **dict.fromkeys([*TEXTS, "file", "span", "parent_span", "error"], values.text),
+    **dict.fromkeys(_LABELS.split(), values.label),
+    **dict.fromkeys(["completed", "truncated", "tokens_estimated", "reasoning_hidden"], values.flag),
+    **dict.fromkeys(["sample", "step"], values.ordinal),
+    "time": values.time,
+}
+_NO_ERROR = [*values.MISSING, "0", "0.0", "false", "no", "{}", "[]"]
+_REQUEST_FAILED = (
+    r"(?i)^\W*([a-z_.]+\.)?(api\w*(error|exception)|rate.?limit|overloaded|(error code|http|status)\W{0,3}[45]\d\d)"
+)
+_ERROR_AS_REPLY = (
+    r"(?i)^\W{0,2}((api|request|llm|model|generation)[ _])?(error|exception|failed)\]?(:|$| code| calling| occurred)"
+)
 
 
-@dataclass
-class Piece:
-    """Raw cells by field, always with `file` and `row`."""
+def batches(raw: Iterable[tuple[Layout, RawCells]], options: ReadOptions) -> Iterator[tuple[Layout, pl.DataFrame]]:
+    """Cells of one layout are typed together, even from several files, since each batch has a fixed cost."""
+    for layout, cells in _joined(((layout, _compact(cells)) for layout, cells in _joined(raw, MB)), BATCH_BYTES):
+        yield layout, _batch(cells, layout, options)
 
-    cells: dict[str, Cells]
-    sources: dict[str, str]  # the column that each field came from
 
-    @property
-    def can_join(self) -> bool:
-        """Not if it is from a delimited file, since each may have its own decimal mark."""
-        return all(isinstance(cells, list) or name in TEXTS for name, cells in self.cells.items())
-
-    @property
-    def size(self) -> int:
-        """About, in bytes."""
-        texts = (self.cells[name] for name in TEXTS if name in self.cells)
-        return _ROW_BYTES * len(self.cells["row"]) + sum(map(_size, texts))
+def _joined(raw: Iterable[tuple[Layout, RawCells]], least: int) -> Iterator[tuple[Layout, RawCells]]:
+    waiting: list[RawCells] = []
+    current, size = Layout("table"), 0
+    for layout, cells in raw:
+        if waiting and (size > least or layout is not current and layout != current):
+            yield current, _concatenated(waiting)
+            waiting, size = [], 0
+        current = layout
+        waiting.append(cells)
+        size += _ROW_BYTES * len(cells["row"]) + sum(_size(cells[name]) for name in TEXTS if name in cells)
+    if waiting:
+        yield current, _concatenated(waiting)
 
 
 def _size(texts: Cells) -> int:
@@ -58,81 +77,117 @@ def _size(texts: Cells) -> int:
     return sum(len(text) for text in texts if isinstance(text, str))
 
 
-def compact(piece: Piece) -> Piece:
-    """With its texts as columns, which take a third of the room that Python's strings do."""
-    texts = {name: values.text(values.as_series(piece.cells[name])) for name in TEXTS if name in piece.cells}
-    return Piece(piece.cells | texts, piece.sources)
+def _compact(cells: RawCells) -> RawCells:
+    """With the texts as columns, which take a third of the room that Python's strings do."""
+    return cells | {name: values.text(values.as_series(cells[name])) for name in TEXTS if name in cells}
 
 
-def joined(pieces: list[Piece]) -> Piece:
-    """Pieces with the same fields as one, since a batch for each would be slow."""
-    if len(pieces) == 1:
-        return pieces[0]
-    cells: dict[str, Cells] = {}
-    for name in pieces[0].cells:
-        parts = [piece.cells[name] for piece in pieces]
-        columns = [part for part in parts if isinstance(part, pl.Series)]
-        is_compact = len(columns) == len(parts) and all(column.dtype == pl.String for column in columns)
-        cells[name] = pl.concat(columns) if is_compact else list(chain.from_iterable(map(as_list, parts)))
-    return Piece(cells, pieces[0].sources)
+def _concatenated(several: list[RawCells]) -> RawCells:
+    cells: RawCells = {}
+    for name in dict.fromkeys(chain.from_iterable(several)):
+        columns = [each[name] if name in each else [None] * len(each["row"]) for each in several]
+        series = [column for column in columns if isinstance(column, pl.Series)]
+        alike = len(series) == len(columns) and len({column.dtype for column in series}) == 1
+        cells[name] = pl.concat(series) if alike else list(chain.from_iterable(map(as_list, columns)))
+    return cells
 
 
-def parsed(piece: Piece, parsers: dict[str, Parser]) -> pl.DataFrame:
+def typed(cells: RawCells, parsers: Mapping[str, Parser], choices: Mapping[str, Choice]) -> pl.DataFrame:
+    """The log's own columns all become text, so that they are spelled alike in every batch."""
     columns = {}
-    for name, cells in piece.cells.items():
-        series = values.as_series(cells)
+    for name, raw in cells.items():
+        series = values.as_series(raw)
         try:
-            columns[name] = _extra(series) if name.startswith(EXTRA) else parsers[name](series)
+            own = name.startswith((EXTRA, SETTING))
+            columns[name] = values.text(series).str.head(EXTRA_CHARACTERS + 1) if own else parsers[name](series)
         except values.BadCell as bad:
-            file, row = piece.cells["file"][bad.index], piece.cells["row"][bad.index]
-            raise InputError(
-                f"{file}, row {row}, column {piece.sources.get(name, name)!r}: "
-                f"{str(series[bad.index])[:60]!r} {bad.cause}. "
-                f"Correct it, or name another column with --map {name}=COLUMN."
+            cause, place = bad.args
+            raise BadRow(
+                cells["file"][place],
+                cells["row"][place],
+                f"in column {choices[name].name if name in choices else name!r}, {str(series[place])[:60]!r} {cause}. "
+                f"Correct it, or name another column with --map {name}=COLUMN.",
             ) from None
     return pl.DataFrame(columns)
-
-
-def _extra(cells: pl.Series) -> pl.Series:
-    # One character too many marks a long text, whose column is dropped at the end.
-    return cells.str.head(EXTRA_CHARACTERS + 1) if cells.dtype == pl.String else cells
 
 
 def group_label(by: str) -> pl.Expr:
     return pl.lit(f"{by}=") + pl.col("group").fill_null("none")
 
 
-def to_batch(piece: Piece, options: ReadOptions) -> pl.DataFrame:
-    frame = conform(parsed(piece, PARSERS), BATCH)
-    has = set(piece.cells)
-    tokens, reasoning, prompt = pl.col("tokens"), pl.col("reasoning_tokens"), pl.col("input_tokens")
-    if "answer_tokens" in has:
-        tokens = tokens.fill_null(pl.col("answer_tokens") + reasoning)
-    if "total_tokens" in has:
-        generated = pl.col("total_tokens") - prompt
-        apart = tokens + reasoning == generated
-        tokens = pl.when(apart | tokens.is_null() & (generated >= 0)).then(generated).otherwise(tokens)
-    elif "tokens" in piece.sources and "tokens" not in options.mapping:
-        # Tokenizers disagree by a few percent; reasoning that is usually far above the count stands outside it.
-        apart = (reasoning / tokens).filter(tokens > 0).median().over("run", "model") > 1.5
-        tokens = pl.when(apart).then(tokens + reasoning.fill_null(0)).otherwise(tokens)
-    wrote = (pl.col("answer").str.len_bytes().fill_null(0) + pl.col("trace").str.len_bytes().fill_null(0)) > 0
-    score = pl.col("correct").cast(pl.Float64)
-    changes = {
-        "tokens": pl.when((tokens > 0) | ~wrote & score.ne_missing(1)).then(tokens).round().cast(pl.Int64),
-        "tokens_estimated": pl.col("tokens_estimated") | (tokens % 1 != 0),
-        "correct": score == 1,
-        "partial": (score > 0) & (score < 1),
-    }
-    if "truncated" in has:
-        changes["completed"] = pl.col("completed").fill_null(~pl.col("truncated"))
-    said = pl.any_horizontal(pl.col("finish_reason", *{"correct", "completed", "truncated"} & has).is_not_null())
-    failed = tokens.is_null() & ~wrote & ~said  # a row with nothing in it: no response came
-    if "error" in has:
-        # Beside a reply, an error may tell of the answer's fault, unless it reads like a server's.
-        unfinished = pl.col("finish_reason").is_null() & ((pl.col("answer") == "") | (pl.col("error") == "server"))
-        failed |= pl.col("error").is_not_null() & (unfinished | (tokens == 0) | tokens.is_null() & ~wrote)
-    changes["finish_reason"] = pl.when(failed).then(pl.lit("error")).otherwise("finish_reason")
-    if options.by:
-        changes["group"] = group_label(options.by)
-    return frame.with_columns(**changes).drop(set(PARSERS) - set(BATCH), strict=False)
+def _batch(cells: RawCells, layout: Layout, options: ReadOptions) -> pl.DataFrame:
+    parsers = _PARSERS | ({} if options.pass_mark is None else {"correct": values.numbers})
+    marks = {name: choice.decimal_mark for name, choice in layout.fields.items() if name in _NUMBERS}
+    parsers |= {name: partial(parsers[name], mark=mark) for name, mark in marks.items()}
+    frame = conform(typed(cells, parsers, layout.fields), _AS_READ)
+    if layout.kind == "table" and layout.body is None:
+        frame = _with_generated_tokens(frame, layout, options)
+    score = pl.coalesce("correct", "score")
+    if options.pass_mark is not None:
+        score = (score >= options.pass_mark).cast(pl.Float64)
+    frame = frame.with_columns(pl.col("call").fill_null(0), pl.col("calls").fill_null(1), score=score)
+    if "answer" in layout.fields or "answer" in cells and layout.kind == "table" and layout.body is None:
+        frame = frame.with_columns(pl.col("answer").fill_null(""))  # CSV cannot tell an empty reply from none
+    tokens = pl.col("tokens")
+    return frame.with_columns(
+        pl.when(IS_LAST_CALL).then(pl.col("gold", "score")),
+        tokens=pl.when((tokens > 0) | ~_WROTE & pl.col("score").ne_missing(1)).then(tokens).round().cast(pl.Int64),
+        tokens_estimated=pl.col("tokens_estimated") | (tokens % 1 != 0),
+        reasoning_hidden=True if layout.only_answers else pl.col("reasoning_hidden"),
+        completed=pl.col("completed").fill_null(~pl.col("truncated")),
+        finish_reason=pl.when(_failed(layout)).then(pl.lit("error")).otherwise("finish_reason"),
+        loose_id=layout.loose_id,
+        group=group_label(options.by) if options.by else pl.col("group"),
+    ).drop(_AS_READ.keys() - BATCH.keys())
+
+
+_ONLY_AS_READ: dict[str, Any] = {"correct": pl.Float64, "truncated": pl.Boolean, "error": pl.String}
+_AS_READ = pl.Schema(BATCH | _ONLY_AS_READ | dict.fromkeys(["answer_tokens", "total_tokens"], pl.Int64))
+_WROTE = pl.sum_horizontal(pl.col("answer", "trace").str.len_bytes()) > 0
+
+
+def _with_generated_tokens(frame: pl.DataFrame, layout: Layout, options: ReadOptions) -> pl.DataFrame:
+    if layout.cache_apart:
+        frame = frame.with_columns(pl.col("input_tokens") + pl.sum_horizontal("cached_tokens", "cache_write_tokens"))
+    frame = frame.with_columns(pl.col("tokens").fill_null(pl.col("answer_tokens") + pl.col("reasoning_tokens")))
+    has_total = bool(frame["total_tokens"].count())
+    if not has_total and ("tokens" in options.mapping or not frame["reasoning_tokens"].count()):
+        return frame
+    counts: Any = frame.select("tokens", "reasoning_tokens", "input_tokens", "total_tokens", "model").iter_rows()
+    generated = [
+        Usage(
+            output,
+            reasoning,
+            read,
+            total,
+            None,
+            None,
+            None,
+            model in layout.reasoning_apart,
+            layout.total_is_whole or output is None,
+        ).generated()
+        for output, reasoning, read, total, model in counts
+    ]
+    return frame.with_columns(tokens=pl.Series(generated, dtype=pl.Float64))
+
+
+def _failed(layout: Layout) -> pl.Expr:
+    """Whether a row stands for a request that failed. A count of generated tokens outweighs the word "error"."""
+    tokens, error = pl.col("tokens"), pl.col("error").str.strip_chars()
+    said = error.is_not_null() & ~error.str.to_lowercase().is_in(_NO_ERROR)
+    error_as_reply = (pl.col("answer").str.len_bytes() < 500) & pl.col("answer").str.head(40).str.contains(
+        _ERROR_AS_REPLY
+    )
+    uncounted = tokens.fill_null(0) == 0
+    told = pl.any_horizontal(pl.col("finish_reason", "score", "completed", "truncated").is_not_null())
+    # In a log without counts, a reply that is empty is still a reply.
+    blank = (
+        ~_WROTE
+        if {"tokens", "total_tokens"} & layout.fields.keys() or layout.body
+        else pl.col("answer").is_null() & ~_WROTE
+    )
+    failed = said & (
+        uncounted & (~_WROTE | (tokens == 0)) | pl.col("finish_reason").is_null() & error.str.contains(_REQUEST_FAILED)
+    )
+    failed |= tokens.is_null() & blank & ~told | uncounted & error_as_reply & pl.col("finish_reason").is_null()
+    return (failed & IS_LAST_CALL & (layout.kind != "grades")).fill_null(False)

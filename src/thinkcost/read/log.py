@@ -1,62 +1,131 @@
-"""An opened log: chunks of rows that know where they stand in their file."""
+"""An opened log, and the remarks that reading it leaves for the user."""
 
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from glob import escape
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import polars as pl
+from typing import Any, TypeVar
 
 from thinkcost.errors import NotALog
-from thinkcost.wording import count
+from thinkcost.read.containers.blocks import SAMPLE_ROWS, Block, Contents, thinned
+from thinkcost.read.containers.opening import open_file
+from thinkcost.read.records import Record
+from thinkcost.wording import count, listing
 
-Record = dict[str, Any]
-Note = Callable[[str], None]
+T = TypeVar("T")
 
 
-class Chunk(NamedTuple):
-    rows: list[Record] | pl.DataFrame
-    lines: Sequence[int]
+@dataclass
+class Remarks:
+    notes: dict[str, None] = field(default_factory=dict)  # an ordered set
+    left_out: Counter[tuple[str, str]] = field(default_factory=Counter)  # records, by file and reason
+    passed_over: dict[str, str] = field(default_factory=dict)  # files that are no logs, and why
+    side_files: dict[str, str] = field(default_factory=dict)  # those of them that belong to a reader, and its name
+    readers: set[str] = field(default_factory=set)  # that have read a log
+    searches: set[tuple[Path, str]] = field(default_factory=set)  # for other files, as a folder and a pattern
 
-    def records(self) -> list[Record]:
-        return self.rows if isinstance(self.rows, list) else self.rows.to_dicts()
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
+    def add(self, other: "Remarks") -> None:
+        for name, mine in vars(self).items():
+            mine.update(getattr(other, name))
+
+    def as_notes(self) -> list[str]:
+        notes = [*self.notes]
+        notes += [
+            f"{file}: left out {count(records, 'record')} {reason}."
+            for (file, reason), records in self.left_out.items()
+        ]
+        passed = [Path(file).name for file in self.passed_over if self.side_files.get(file) not in self.readers]
+        if passed:
+            notes.append(
+                f"Passed over {count(len(passed), 'file')} with no responses: {listing(passed)}. Name one to see why."
+            )
+        return notes
 
 
 class Log:
-    """Can be read once. A JSON object that is a whole file is a log of one record."""
+    """The rows of one file or of one source in memory. They can be read once."""
 
-    start = 1  # rows before this line belong to another reader, and are here as an example
-
-    def __init__(self, name: str, path: Path | None, chunks: Iterator[Chunk], note: Note) -> None:
+    def __init__(self, name: str, path: Path | None, contents: Contents, remarks: Remarks) -> None:
         self.name = name
-        self.path = path
-        self.note = note
-        self.line = 1  # of the record last given out
-        # What earlier chunks showed holds for later ones, which may be too few rows to judge by.
-        self.columns: dict[str, None] = {}
-        self.verdicts: dict[str, Any] = {}  # text or true or false, by what was judged
-        chunks = (chunk for chunk in chunks if len(chunk.rows))
-        head = next(chunks, None)
-        if head is None:
+        self.path = path  # absolute; None for a pipe, and for data in memory
+        self.contents = contents
+        self.remarks = remarks
+        self.row = 1  # the number of the record that is being read
+        self.record: Any = None  # that record
+        self.earlier: deque[Any] = deque(maxlen=5)  # the records before it
+        self._rest = (block for block in contents.blocks() if len(block.rows))
+        self._head = list(islice(self._rest, 2))
+        if not self._head:
             raise NotALog(f"{name}: the file holds no rows. Point thinkcost at a log with responses.")
-        self.first: Record = Chunk(head.rows[:1], head.lines).records()[0]
-        self.chunks: Iterator[Chunk] = chain(iter([head]), chunks)
+        self.first: Record = self._head[0].records([0])[0]
+        self.is_one_record = sum(len(block.rows) for block in self._head) == 1
 
-    def is_one_record(self) -> bool:
-        """Ask before reading."""
-        ahead = [next(self.chunks)]
-        ahead += islice(self.chunks, len(ahead[0].rows) == 1)
-        self.chunks = chain(iter(ahead), self.chunks)
-        return sum(len(chunk.rows) for chunk in ahead) == 1
+    @cached_property
+    def sample(self) -> list[Record]:
+        """Rows from all over the log, in its order. A small log is its own sample."""
+        if len(self._head) > 1 and self.contents.spread:
+            return [self.first, *self.contents.spread()]
+        return [record for block in self._head for record in block.records(thinned(range(len(block.rows))))]
 
-    def left_out(self, records: int) -> None:
-        self.note(left_out_note(self.name, records))
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the log may have rows that its sample lacks."""
+        return len(self._head) > 1 or len(self._head[0].rows) > SAMPLE_ROWS
+
+    def rare_records(self) -> list[Record]:
+        """A few records for each set of keys that the log's rows fill. This reads all of it once more."""
+        kinds: dict[tuple[str, ...], list[Record]] = defaultdict(list)
+        for block in self.contents.blocks() if self.contents.spread else ():
+            for record in block.records():
+                if len(alike := kinds[tuple(key for key, value in record.items() if value)]) < 20:
+                    alike.append(record)
+            if len(kinds) > SAMPLE_ROWS:
+                break
+        return thinned([record for alike in kinds.values() for record in alike])
+
+    def blocks(self) -> Iterator[Block]:
+        head, self._head = self._head, []
+        return chain(head, self._rest)
 
     def records(self) -> Iterator[Record]:
-        for chunk in self.chunks:
-            for self.line, record in zip(chunk.lines, chunk.records(), strict=True):  # noqa: B020
-                yield record
+        for block in self.blocks():
+            yield from self.numbered(block.records(), block.numbers)
 
+    def numbered(self, records: Iterable[T], numbers: Iterable[int] | None = None) -> Iterator[T]:
+        """Go through records as the log's rows, such as a list inside a log that is one document."""
+        for record, row in zip(records, numbers or range(1, sys.maxsize), strict=False):
+            self.row, self.record = row, record
+            yield record
+            self.earlier.append(record)
 
-def left_out_note(name: str, records: int) -> str:
-    return f"{name}: left out {count(records, 'record')} with no response, such as parent spans."
+    def note(self, text: str) -> None:
+        self.remarks.note(text)
+
+    def leave_out(self, reason: str) -> None:
+        """Count a record that gives no response. The reason completes "left out 3 records …"."""
+        self.remarks.left_out[self.name, reason] += 1
+
+    def find(self, folder: Path, pattern: str) -> list[Path]:
+        """The paths that match a glob pattern. A cached result is dropped when they change."""
+        self.remarks.searches.add((folder, pattern))
+        return sorted(folder.glob(pattern))
+
+    def exists(self, path: Path) -> bool:
+        return bool(self.find(path.parent, escape(path.name)))
+
+    def side_records(self, path: Path) -> Iterator[Record]:
+        """The records of another file; none if it is missing."""
+        if self.exists(path) and path.stat().st_size:
+            for block in open_file(path, str(path), self.note).blocks():
+                yield from block.records()
+
+    def side_record(self, path: Path) -> Record:
+        """Another file that is one JSON object; empty if it is missing."""
+        return next(self.side_records(path), {})

@@ -1,14 +1,17 @@
-"""The names under which tables keep each field."""
+"""The fields that a table can have, and the usual names of their columns."""
 
 import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
-# Names in one string are equals: if a table has two and they disagree, the user is asked.
-# A later string is used only when the table has no name from an earlier one.
-ALIASES: dict[str, tuple[str, ...]] = {
+from thinkcost.vocabulary import CAP_NAMES, words_of
+
+# For each field, its names from the surest to the least sure. Those in one string are equally sure.
+# Other names are not listed here: tables/hints.py reads the words in them.
+USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "run": ("run run_name", "experiment experiment_name", "variant prompt_variant prompt_version", "run_id"),
     "model": ("model", "model_name", "model_id llm", "checkpoint"),
+    "benchmark": ("benchmark benchmark_name", "dataset dataset_name", "data_source task_name task"),
     "item": (
         "item item_id",
         "question_id problem_id prompt_id task_id doc_id example_id instance_id",
@@ -17,17 +20,10 @@ ALIASES: dict[str, tuple[str, ...]] = {
         "idx",
         "sample_id",
     ),
-    "prompt": (
-        "prompt",
-        "question",
-        "problem",
-        "query",
-        "prompt_text",
-        "instruction",
-        "input",
-        "messages",
-        "request.messages",
-    ),
+    "sample": ("sample", "sample_index sample_idx repeat trial attempt"),
+    "step": ("step global_step training_step",),
+    "time": ("time timestamp", "created_at created date datetime"),
+    "prompt": ("prompt", "question", "problem", "query", "prompt_text", "instruction", "input", "messages"),
     "trace": (
         "trace traces",
         "reasoning reasoning_content reasoning_trace reasoning_text thinking thought thoughts",
@@ -40,7 +36,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
         "answer model_answer final_answer prediction predicted_answer pred text",
     ),
     "gold": (
-        "gold gold_answer ground_truth gt expected_answer correct_answer reference_answer",
+        "gold gold_answer ground_truth gt gts expected_answer correct_answer reference_answer",
         "target expected expected_output reference",
     ),
     "correct": (
@@ -50,38 +46,32 @@ ALIASES: dict[str, tuple[str, ...]] = {
     ),
     "tokens": (
         "tokens token_count token_counts output_tokens completion_tokens generated_tokens num_tokens n_tokens "
-        "num_generated_tokens num_output_tokens num_completion_tokens tokens_output tokens_completion "
-        "tokens_generated response_tokens tokens_out output_token_count completion_token_count gen_tokens "
-        "usage.completion_tokens usage.output_tokens",
+        "response_tokens eval_count",
     ),
-    "reasoning_tokens": (
-        "reasoning_tokens thinking_tokens tokens_reasoning num_reasoning_tokens reasoning_token_count",
-        "usage.completion_tokens_details.reasoning_tokens usage.output_tokens_details.reasoning_tokens "
-        "usage.reasoning_tokens",
-    ),
-    "input_tokens": (
-        "input_tokens prompt_tokens tokens_input tokens_prompt tokens_in num_input_tokens num_prompt_tokens "
-        "usage.prompt_tokens usage.input_tokens",
-    ),
+    "reasoning_tokens": ("reasoning_tokens thinking_tokens",),
+    "input_tokens": ("input_tokens prompt_tokens prompt_eval_count",),
+    "cached_tokens": ("cached_tokens",),
+    "cache_write_tokens": ("cache_write_tokens",),
     "answer_tokens": ("answer_tokens",),
-    "total_tokens": ("total_tokens tokens_total usage.total_tokens",),
+    "total_tokens": ("total_tokens",),
     "finish_reason": ("finish_reason finish_reasons", "stop_reason done_reason finish"),
     "completed": ("completed is_completed", "complete finished is_finished"),
     "truncated": ("truncated is_truncated was_truncated",),
     "error": ("error", "error_message exception"),
-    "max_tokens": (
-        "max_tokens max_completion_tokens max_output_tokens max_new_tokens",
-        "cap token_cap token_limit request.max_tokens request.max_completion_tokens",
-    ),
+    "max_tokens": (" ".join(CAP_NAMES), "cap token_cap token_limit"),
+    "thinking_budget": ("thinking_budget budget_tokens",),
     "tokens_estimated": ("tokens_estimated",),
     "reasoning_hidden": ("reasoning_hidden",),
     "retry_of": ("retry_of",),
     "retry_cap": ("retry_cap",),
     "workload": ("workload",),
-    "cost": ("cost cost_usd total_cost usage.cost",),
+    "cost": ("cost cost_usd total_cost",),
 }
-LOOSE_IDS = {"id", "idx", "sampleid"}  # may number rows or samples rather than problems
-LOOSE_REPLIES = {name.replace("_", "") for name in ALIASES["answer"][-1].split()}  # may be the gold, or an extract
+
+_SECRET_WORDS = {"auth", "authorization", "bearer", "cookie", "cookies", "credential", "credentials", "dsn"}
+_SECRET_ENDINGS = re.compile(
+    r"secret|passw|(?:api|access|private|auth|admin|master|license|ai|llm|aws|hf)key$|url$|(?<!first)(?<!per)token$"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -92,8 +82,30 @@ def plain(name: str) -> str:
 
 @cache
 def names_for(*fields: str) -> frozenset[str]:
-    return frozenset(plain(name) for field in fields for tier in ALIASES[field] for name in tier.split())
+    return frozenset(plain(name) for field in fields for names in USUAL_NAMES[field] for name in names.split())
+
+
+@cache
+def _usual() -> dict[str, tuple[str, int]]:
+    return {
+        plain(name): (field, rank)
+        for field, ranked in USUAL_NAMES.items()
+        for rank, names in enumerate(ranked)
+        for name in names.split()
+    }
+
+
+def usual_field(name: str) -> tuple[str, int] | None:
+    """The field that usually has this name, and the name's rank among that field's, from 0."""
+    return _usual().get(plain(name))
 
 
 def known_names(cells: Iterable[str]) -> int:
-    return len({plain(cell) for cell in cells if len(cell) < 100} & names_for(*ALIASES))
+    return len({plain(cell) for cell in cells if len(cell) < 100} & _usual().keys())
+
+
+def is_secret(name: str) -> bool:
+    """Whether a column is named like a key, a password or an address that may hold one."""
+    words = words_of(name)
+    is_key = words[-1:] in (("key",), ("keys",)) and not {"answer", "model"} & set(words)
+    return is_key or not _SECRET_WORDS.isdisjoint(words) or bool(_SECRET_ENDINGS.search(plain(name)))

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from thinkcost.errors import InputError, require
 from thinkcost.read import values
-from thinkcost.read.batches import Parser, Piece, parsed
-from thinkcost.read.cells import Cells, column, names_of
-from thinkcost.read.files import open_log
+from thinkcost.read.batches import Parser, typed
+from thinkcost.read.cells import column, names_of
+from thinkcost.read.containers.opening import open_file
+from thinkcost.read.names import plain
 from thinkcost.wording import listing
 
 _SPELLINGS = ("{}", "{}_price", "{}_per_million", "{}_mtok", "{}_cost", "{}_avg")
@@ -18,6 +19,7 @@ _COLUMNS = {
     "output": [spelling.format(name) for name in ("output", "completion") for spelling in _SPELLINGS],
 }
 _PARSERS: dict[str, Parser] = {"model": values.label, "input": values.amount, "output": values.amount}
+_PARSERS |= {"file": values.text, "row": values.count}
 
 
 class Price(NamedTuple):
@@ -35,32 +37,29 @@ def read_prices(source: PriceSource, names: Collection[str]) -> tuple[dict[str, 
     if source == "genai":
         return {name: price for name in names if (price := _published(name))}, "genai-prices"
     prices: dict[str, Price] = {}
-    for chunk in open_log(Path(source), lambda _: None).chunks:
-        titles = names_of(chunk.rows)
+    found: dict[str, str] = {}
+    for block in open_file(Path(source), str(source), lambda _: None).blocks():
+        titles = {plain(title): title for title in names_of(block.rows)}
         found = {
-            field: (name, cells)
-            for field, spellings in _COLUMNS.items()
-            for name in reversed(spellings)
-            if (cells := column(chunk.rows, titles, name)) is not None
+            field: titles[plain(name)]
+            for field, names in _COLUMNS.items()
+            for name in reversed(names)
+            if plain(name) in titles
         }
         if not {"model", "output"} <= set(found):
             raise InputError(
                 f"{source}: a price table needs the columns model and output, and may have input, both per "
-                f"million tokens. The columns are: {listing(titles, 40)}."
+                f"million tokens. The columns are: {listing(titles.values(), 40)}."
             )
-        places: dict[str, Cells] = {"file": [str(source)] * len(chunk.lines), "row": list(chunk.lines)}
-        piece = Piece({field: cells for field, (_, cells) in found.items()} | places, {})
-        for row in (
-            parsed(piece, _PARSERS | {"file": values.text, "row": values.count})
-            .drop_nulls(["model", "output"])
-            .to_dicts()
-        ):
+        cells = {field: column(block.rows, (title,)) for field, title in found.items()}
+        cells |= {"file": [str(source)] * len(block.rows), "row": list(block.numbers)}
+        for row in typed(cells, _PARSERS, {}).drop_nulls(["model", "output"]).to_dicts():
             price = Price(row.get("input"), row["output"])
             if prices.setdefault(row["model"], price) != price:
                 raise InputError(f"{source}, row {row['row']}: a second price for {row['model']!r}. Keep one.")
     if 0 < max((price.output for price in prices.values()), default=0) < 0.001:
         raise InputError(f"{source}: these look like prices per token. Give them per million tokens.")
-    return prices, f"{source} (column {found['output'][0]})"
+    return prices, f"{source} (column {found['output']})"
 
 
 def _published(name: str) -> Price | None:

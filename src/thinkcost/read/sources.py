@@ -1,106 +1,129 @@
-"""From any source to batches of responses."""
+"""From opened logs to batches: each log's layout is decided, and then applied."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import groupby
 from typing import Any
 
 import polars as pl
 
-from thinkcost.errors import NotALog
-from thinkcost.read.batches import Piece, compact, joined, to_batch
-from thinkcost.read.containers.limits import BATCH_BYTES, MB
-from thinkcost.read.containers.streams import blocks_of, stream_of
-from thinkcost.read.files import open_log, stream_chunks
-from thinkcost.read.formats import pieces
-from thinkcost.read.log import Log, Note
-from thinkcost.read.memory import memory_chunks
+from thinkcost.errors import InputError, NoSuchColumn, NotALog
+from thinkcost.read.batches import batches
+from thinkcost.read.containers.blocks import thinned
+from thinkcost.read.containers.memory import memory_contents
+from thinkcost.read.containers.opening import open_file
+from thinkcost.read.faults import faults_explained
+from thinkcost.read.layout import Layout
+from thinkcost.read.log import Log, Remarks
 from thinkcost.read.options import ReadOptions
-from thinkcost.read.paths import STDIN, File, InMemory, files_in, inputs_in
+from thinkcost.read.paths import File, InMemory
+from thinkcost.read.records import Record
+from thinkcost.read.registry import readers
+from thinkcost.read.response_cells import RawCells, reader_cells
 from thinkcost.read.stored import check_own_formats, stored_batches
-from thinkcost.schema import TABLE_MARK
-from thinkcost.wording import count, listing
-
-Advance = Callable[[int], None]  # told of bytes read
-
-
-def read(
-    source: Any, options: ReadOptions, note: Note, advance: Advance | None = None, files: list[File] | None = None
-) -> Iterator[pl.DataFrame]:
-    """Batches in the order of the source, whose `files` may be listed already. A stored table's come measured."""
-    inputs = inputs_in(source)
-    if paths := [each for each in inputs if isinstance(each, Path)]:
-        yield from _read_files(files or files_in(paths), options, note, advance)
-    for name, rows in (each for each in inputs if isinstance(each, InMemory)):
-        yield from batches(log_parts(Log(name, None, memory_chunks(rows), note), options), options)
+from thinkcost.read.tables.applying import table_cells
+from thinkcost.read.tables.deciding import table_layout
+from thinkcost.read.transcripts import transcript_kind
+from thinkcost.schema import GRADES_ONLY, LOG_MARK, TABLE_MARK
 
 
-def log_parts(log: Log, options: ReadOptions) -> Iterator[Piece | pl.DataFrame]:
+def open_log(source: File | InMemory, remarks: Remarks) -> Log:
+    if isinstance(source, InMemory):
+        return Log(source.name, None, memory_contents(source.rows), remarks)
+    contents = open_file(source.path, source.name, remarks.note)
+    return Log(source.name, None if source.is_pipe else source.path, contents, remarks)
+
+
+def decide_layout(log: Log, options: ReadOptions) -> Layout:
+    if layout := _known_layout(log):
+        return layout
+    try:
+        layout = table_layout(log.sample, log.is_one_record, log.name, options)
+        if layout.body is not None or layout.kind == "table" and {"tokens", "answer", "trace"} & layout.fields.keys():
+            return layout
+    except (NotALog, NoSuchColumn):
+        if not log.is_sampled:
+            raise
+    # The sample may hold only failed requests, or lack a column that few rows have.
+    rare = log.rare_records() if log.is_sampled else []
+    return table_layout(log.sample + rare, log.is_one_record, log.name, options)
+
+
+def _known_layout(log: Log) -> Layout | None:
+    """For a format that shows in the first record."""
     check_own_formats(log)
-    return stored_batches(log, options) if TABLE_MARK in log.first else pieces(log, options)
+    if TABLE_MARK in log.first:
+        return Layout("stored")
+    for reader in readers().values() if LOG_MARK not in log.first else ():
+        with faults_explained(reader.name, log):
+            if reader.matches(log.first):
+                return Layout("reader", reader.name, notes=(f"Read as {reader.name}.",))
+            side = next((side for side in reader.side_files if side.matches(log.first)), None)
+        if side:
+            log.remarks.side_files[log.name] = reader.name
+            raise NotALog(f"{log.name}: this is {side.name}, without responses. Point thinkcost at {side.instead}.")
+    if kind := transcript_kind(log.first):
+        raise NotALog(f"{log.name}: this is {kind}, which thinkcost cannot read yet. Give a table of its responses.")
+    return None
 
 
-def _read_files(files: list[File], options: ReadOptions, note: Note, advance: Advance | None) -> Iterator[pl.DataFrame]:
-    passed: dict[str, str | None] = {}
-    yield from batches(file_parts(files, options, lambda file: _open(file, note, advance), passed), options)
-    note_passed_over(passed, len(files), note)
+def laid_out(
+    sources: Iterable[File | InMemory], options: ReadOptions, remarks: Remarks
+) -> Iterator[tuple[Log, Layout]]:
+    """The sources that are logs, each with its layout."""
+    logs = []
+    for source in sources:
+        with _passing_over(source, remarks):
+            logs.append((source, open_log(source, remarks)))
+    shared = _shared_layouts([log for _, log in logs], options)
+    for source, log in logs:
+        with _passing_over(source, remarks):
+            yield log, _known_layout(log) or shared.get(log.name) or decide_layout(log, options)
 
 
-def file_parts(
-    files: Sequence[File], options: ReadOptions, opened: Callable[[File], Log], passed: dict[str, str | None]
-) -> Iterator[Piece | pl.DataFrame]:
-    """Files found in a folder that are no logs go into `passed`, with the reason."""
-    for file in files:
-        if not file.may_be_log:
-            passed[str(file.path)] = None
+@contextmanager
+def _passing_over(source: File | InMemory, remarks: Remarks) -> Iterator[None]:
+    try:
+        yield
+    except NotALog as error:
+        if (isinstance(source, InMemory) or source.named) and source.name not in remarks.side_files:
+            raise
+        remarks.passed_over[source.name] = str(error)
+
+
+def _shared_layouts(logs: list[Log], options: ReadOptions) -> dict[str, Layout]:
+    """One row is too little evidence. So the files of a folder that hold one response each are sampled as one log."""
+    alike: dict[Any, list[Log]] = defaultdict(list)
+    for log in logs:
+        if log.is_one_record and log.path:
+            alike[log.path.parent, tuple(log.first)].append(log)
+    layouts: dict[str, Layout] = {}
+    for group in alike.values():
+        sample: list[Record] = thinned([log.first for log in group], 100)
+        with suppress(InputError):  # each file will then say so for itself
+            if len(group) > 1 and not (layout := table_layout(sample, False, group[0].name, options)).nesting:
+                layouts |= dict.fromkeys((log.name for log in group), layout)
+    return layouts
+
+
+def read(logs: Iterable[tuple[Log, Layout]], options: ReadOptions) -> Iterator[pl.DataFrame]:
+    """Batches, in the order of the logs. Those of a stored table are measured already."""
+    for is_stored, some in groupby(logs, lambda each: each[1].kind == "stored"):
+        if is_stored:
+            yield from (batch for log, _ in some for batch in stored_batches(log, options))
             continue
-        given = False
-        try:
-            for part in log_parts(opened(file), options):
-                given = True
-                yield part
-        except NotALog as error:
-            if given or file.named:
-                raise
-            passed[str(file.path)] = str(error)
+        raw = ((layout, cells) for log, layout in some for cells in _cells(log, layout, options))
+        for layout, batch in batches(raw, options):
+            yield batch.with_columns(pl.lit(layout.kind == "grades").alias(GRADES_ONLY))
 
 
-def note_passed_over(passed: dict[str, str | None], files: int, note: Note) -> None:
-    reasons = [reason for reason in passed.values() if reason]
-    if reasons and len(passed) == files:
-        raise NotALog(reasons[0])
-    if passed:
-        names = listing(Path(path).name for path in passed)
-        note(f"Passed over {count(len(passed), 'file')} with no responses: {names}. Name one to see why.")
-
-
-def _open(file: File, note: Note, advance: Advance | None) -> Log:
-    if file.path != STDIN:
-        return open_log(file.path, note, advance)
-    return Log("stdin", None, stream_chunks(stream_of(blocks_of(sys.stdin.buffer)), "stdin", note, None), note)
-
-
-def batches(parts: Iterator[Piece | pl.DataFrame], options: ReadOptions) -> Iterator[pl.DataFrame]:
-    compacted = (compact(part) if isinstance(part, Piece) else part for part in _gathered(parts, MB))
-    for part in _gathered(compacted, BATCH_BYTES):
-        yield to_batch(part, options) if isinstance(part, Piece) else part
-
-
-def _gathered(parts: Iterator[Piece | pl.DataFrame], least: int) -> Iterator[Piece | pl.DataFrame]:
-    """Pieces with the same fields, joined until they have that many bytes."""
-    waiting: list[Piece] = []
-    size = 0
-    for part in parts:
-        piece = part if isinstance(part, Piece) and part.can_join else None
-        if waiting and not (piece and waiting[0].cells.keys() == piece.cells.keys()):
-            yield joined(waiting)
-            waiting, size = [], 0
-        if piece is None:
-            yield part
-            continue
-        waiting.append(piece)
-        if (size := size + piece.size) > least:
-            yield joined(waiting)
-            waiting, size = [], 0
-    if waiting:
-        yield joined(waiting)
+def _cells(log: Log, layout: Layout, options: ReadOptions) -> Iterator[RawCells]:
+    for note in layout.notes if layout.kind != "grades" else ():
+        log.note(note)
+    if layout.reader:
+        log.remarks.readers.add(layout.reader)
+    given = reader_cells(log, readers()[layout.reader], options) if layout.reader else table_cells(log, layout, options)
+    with faults_explained(layout.reader or "tables and providers' responses", log):
+        for cells in given:
+            yield cells | {"file": [log.name] * len(cells["row"])}

@@ -1,38 +1,46 @@
-"""From cells, however people spell them, to typed columns."""
+"""From cells, however people spell them, to typed columns. No cell's value depends on the cells beside it."""
 
+import math
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 import polars as pl
 
-from thinkcost.read.cells import Cells
-from thinkcost.read.providers import prompt_text
+from thinkcost.read.cells import Cells, chat_in
+from thinkcost.read.providers.messages import flat_text
 from thinkcost.schema import MOST_TOKENS
 
-_MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "-", "–", "—", "\\n", "unknown"]
-_WORDS = dict.fromkeys(
-    ["true", "t", "yes", "y", "correct", "c", "right", "pass", "passed", "wahr", "vrai", "verdadero", "✓"], "1"
-) | dict.fromkeys(
-    ["false", "f", "no", "n", "incorrect", "i", "wrong", "fail", "failed", "falsch", "faux", "falso", "✗"], "0"
+MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "-", "–", "—", "\\n", "unknown"}
+RIGHT_OR_WRONG = dict.fromkeys(["correct", "right", "pass", "passed", "solved", "resolved", "✓", "✔", "✅"], 1.0)
+RIGHT_OR_WRONG |= dict.fromkeys(["incorrect", "wrong", "fail", "failed", "unsolved", "unresolved", "✗", "✘", "❌"], 0.0)
+YES_OR_NO = dict.fromkeys(["true", "t", "yes", "y", "c", "wahr", "vrai", "verdadero"], 1.0)
+YES_OR_NO |= dict.fromkeys(["false", "f", "no", "n", "i", "falsch", "faux", "falso"], 0.0)
+_TRUTHS = RIGHT_OR_WRONG | YES_OR_NO
+
+_DECORATION = re.compile(r"[\s'’$€£]|usd")
+_ONLY_COMMA_DECIMAL = re.compile(
+    r"[+-]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|[\d.]+\.\d{3},\d+|\d+(\.\d{3}){2,}|\d,\d+e.*)"
 )
-_ONLY_COMMA_DECIMAL = r"^[+-]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|[\d.]+\.\d{3},\d+|\d+(\.\d{3}){2,}|\d,\d+e.*)$"
-_ONLY_POINT_DECIMAL = r"^[+-]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|[\d,]+,\d{3}\.\d+|\d+(,\d{3}){2,})$"
-_EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
-_SERVER_ERROR = r"^1$|\bapi|rate.?limit|connection|overload|quota|http|gateway|server|(code|status)\W{0,3}[45]\d\d"
+_ONLY_POINT_DECIMAL = re.compile(r"[+-]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|[\d,]+,\d{3}\.\d+|\d+(,\d{3}){2,})")
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+-]?\d{1,3}(,\d{2,3})*,\d{3}(\.\d*)?")
+_SWAPPED = str.maketrans(",.", ".,")
+_TIMES = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d")
+_SINCE_2001 = 1e9  # seconds; a smaller number is a duration
 
 
-class BadCell(Exception):
-    def __init__(self, index: int, cause: str) -> None:
-        self.index = index
-        self.cause = cause
+class BadCell(ValueError):
+    """Its arguments are the cause, and the cell's place in its column."""
 
 
 def as_series(cells: Cells) -> pl.Series:
-    """Numbers, booleans or text; a mix becomes text."""
+    """Numbers, booleans or text. A mix becomes text."""
     if isinstance(cells, pl.Series):
         if cells.dtype.is_float():
             return cells.fill_nan(None)
-        if cells.dtype.is_integer() or cells.dtype in (pl.Boolean, pl.String):
+        if cells.dtype.is_integer() or cells.dtype in (pl.Boolean, pl.String, pl.Datetime):
             return cells
         cells = cells.to_list()
     kinds = set(map(type, cells)) - {type(None)}
@@ -45,25 +53,22 @@ def as_series(cells: Cells) -> pl.Series:
             return pl.Series(cells, dtype=pl.Float64).fill_nan(None)
     except (OverflowError, TypeError, UnicodeEncodeError):  # a huge integer, or half a surrogate pair
         pass
-    return pl.Series([_spelled(cell) for cell in cells], dtype=pl.String)
+    return pl.Series([spelled(cell) for cell in cells], dtype=pl.String)
 
 
-def _spelled(cell: Any) -> str | None:
+def spelled(cell: Any) -> str | None:
+    """As `text` spells it in a column of its own type."""
     if cell is None or isinstance(cell, float) and cell != cell:
         return None
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    if isinstance(cell, list) and cell and all(isinstance(part, dict) and "role" in part for part in cell):
-        return prompt_text(cell)
-    if isinstance(cell, list | dict):
-        return msgspec.json.encode(cell, enc_hook=str).decode()
+    if isinstance(cell, list) and chat_in(cell):
+        return flat_text(cell)
+    if isinstance(cell, bool | float | list | dict):
+        return msgspec.json.encode(cell, enc_hook=str).decode().removesuffix(".0")
     return str(cell).encode(errors="replace").decode()
 
 
 def text(cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_float():
-        return cells.cast(pl.String).str.strip_suffix(".0")
-    return cells.cast(pl.String)
+    return cells.cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells.cast(pl.String)
 
 
 def label(cells: pl.Series) -> pl.Series:
@@ -71,96 +76,116 @@ def label(cells: pl.Series) -> pl.Series:
     return trimmed.scatter((trimmed == "").arg_true(), None)
 
 
-def count(cells: pl.Series) -> pl.Series:
-    return fractional_count(cells).round().cast(pl.Int64)
+def count(cells: pl.Series, mark: str | None = None) -> pl.Series:
+    return fractional_count(cells, mark).round().cast(pl.Int64)
 
 
-def fractional_count(cells: pl.Series) -> pl.Series:
+def fractional_count(cells: pl.Series, mark: str | None = None) -> pl.Series:
     """A fraction shows that the log's own count is an estimate."""
-    numbers = _number(cells, whole=True)
-    refuse(numbers < 0, "is negative, and a count of tokens cannot be")
-    refuse(cells.is_not_null() if cells.dtype == pl.Boolean else numbers > MOST_TOKENS, "is not a count of tokens")
-    return numbers
+    values = numbers(cells, mark, whole=True)
+    refuse(values < 0, "is negative, and a count of tokens cannot be")
+    refuse(cells.is_not_null() if cells.dtype == pl.Boolean else values > MOST_TOKENS, "is not a count of tokens")
+    return values
 
 
-def cap(cells: pl.Series) -> pl.Series:
+def cap(cells: pl.Series, mark: str | None = None) -> pl.Series:
     """Servers write "no cap" as 0, -1 or infinity."""
-    if cells.dtype.is_numeric():
-        cells = cells.cast(pl.Float64)
-        return count(cells.clone().set((cells <= 0) | (cells > MOST_TOKENS), None))
-    return count(text(cells).replace(["0", "-1", "-1.0", "inf"], None))
+    values = numbers(cells.replace("inf", None) if cells.dtype == pl.String else cells, mark, whole=True)
+    return values.scatter(((values <= 0) | (values > MOST_TOKENS)).arg_true(), None).round().cast(pl.Int64)
 
 
-def amount(cells: pl.Series) -> pl.Series:
-    numbers = _number(cells, whole=False)
-    refuse((numbers < 0) | (numbers > 1e30), "is not a number of zero or more")
-    return numbers
+def amount(cells: pl.Series, mark: str | None = None) -> pl.Series:
+    values = numbers(cells, mark)
+    refuse((values < 0) | (values > 1e30), "is not a number of zero or more")
+    return values
 
 
-def score(cells: pl.Series) -> pl.Series:
+def score(cells: pl.Series, mark: str | None = None) -> pl.Series:
     """From 0 to 1. A reward of -1 is a plain miss."""
-    if cells.dtype == pl.String:
-        cells = _tidy(cells).replace(_WORDS)
-    cause = "is not true, false or a score from 0 to 1"
-    numbers = _number(cells, whole=False, cause=cause)
-    refuse((numbers > 1) | (numbers < -1), cause)
-    return numbers.clip(0, 1)
+    values = numbers(cells, mark)
+    refuse((values > 1) | (values < -1), "is not true, false or a score from 0 to 1 (for marks, give --pass-mark)")
+    return values.clip(0, 1)
 
 
 def flag(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Boolean:
         return cells
-    numbers = score(cells)
-    refuse((numbers > 0) & (numbers < 1), "is neither true nor false")
-    return numbers == 1
+    values = numbers(cells)
+    refuse((values != 0) & (values != 1), "is neither true nor false")
+    return values == 1
 
 
-def error_kind(cells: pl.Series) -> pl.Series:
-    """`server` for a request's failure, `other` for any other error, and null for none."""
-    said = _tidy(text(cells)).replace(_WORDS).replace(["0", "{}", "[]"], None)
-    return said.str.contains(_SERVER_ERROR).replace_strict({True: "server", False: "other"}, return_dtype=pl.String)
+def ordinal(cells: pl.Series) -> pl.Series:
+    """A sample's or a step's number."""
+    values = numbers(cells, whole=True)
+    refuse((values % 1 != 0) | (values.abs() > 1e15), "is not a whole number")
+    return values.cast(pl.Int64)
 
 
-def _tidy(cells: pl.Series) -> pl.Series:
-    return cells.str.strip_chars().str.to_lowercase().replace(_MISSING, None)
+def time(cells: pl.Series) -> pl.Series:
+    """From ISO 8601, or from seconds or milliseconds since 1970. With no zone it is UTC. Anything else is unknown."""
+    if cells.dtype == pl.Datetime:
+        return cells.dt.convert_time_zone("UTC").dt.cast_time_unit("us")
+    cell = pl.first()
+    number = cell.cast(pl.Float64, strict=False)
+    seconds = pl.when(number > 1000 * _SINCE_2001).then(number / 1000).otherwise(number)
+    counted = pl.when(seconds.is_between(_SINCE_2001, 10 * _SINCE_2001)).then((seconds * 1e6).round().cast(pl.Int64))
+    iso = cell.cast(pl.String).str.replace(r"^(\d{4}-\d\d-\d\d) ", "${1}T")
+    written = [iso.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False) for form in _TIMES]
+    readings = [counted.cast(pl.Datetime("us", "UTC")), *(written if cells.dtype == pl.String else ())]
+    return cells.to_frame().select(pl.coalesce(readings)).to_series()
 
 
-def _number(cells: pl.Series, whole: bool, cause: str = "is not a number") -> pl.Series:
+def numbers(cells: pl.Series, mark: str | None = None, whole: bool = False) -> pl.Series:
     if cells.dtype != pl.String:
         return cells.cast(pl.Float64)
-    if (integers := cells.cast(pl.Int64, strict=False)).null_count() == cells.null_count():
-        return integers.cast(pl.Float64)
-    cells = _tidy(cells).str.replace_all(r"[\s'’$€£]|usd", "").str.replace("−", "-", literal=True)
-    percent = cells.str.ends_with("%")
-    cells = cells.str.strip_suffix("%")
-    decimal = _decimal_mark(cells, whole)
-    grouping = "," if decimal == "." else "."
-    grouped = cells.str.contains(rf"^[+-]?\d{{1,3}}([{grouping}]\d{{2,3}})*[{grouping}]\d{{3}}([{decimal}]\d*)?$")
-    refuse(cells.str.contains(grouping, literal=True) & ~grouped, "does not use the decimal mark of the others")
-    bare = cells.str.replace_all(grouping, "", literal=True).str.replace(",", ".", literal=True)
-    numbers = bare.cast(pl.Float64, strict=False)
-    refuse(cells.is_not_null() & ~numbers.is_finite().fill_null(False), cause)
-    return numbers / (1 + 99 * percent.cast(pl.Int8))
+    simple = cells.cast(pl.Int64 if whole or mark == "," else pl.Float64, strict=False).cast(pl.Float64)
+    if simple.null_count() == cells.null_count() and simple.is_finite().all():
+        return simple
+    known = {}
+    for cell in cells.drop_nulls().unique(maintain_order=True):
+        try:
+            known[cell] = number(cell, mark, whole)
+        except BadCell as bad:
+            raise BadCell(bad.args[0], (cells == cell).arg_true()[0]) from None
+    return cells.replace_strict(known, return_dtype=pl.Float64)
 
 
-def _decimal_mark(cells: pl.Series, whole: bool) -> str:
-    if cells.str.contains(_ONLY_POINT_DECIMAL).any():
-        return "."
-    if cells.str.contains(_ONLY_COMMA_DECIMAL).any():
-        return ","
-    either = cells.str.contains(_EITHER)
-    if not either.any():
-        return "."
-    mark = "," if "," in cells.filter(either)[0] else "."
-    if whole:
-        # A count has no fraction, so 1.234 is thousands, unless every cell was padded like 71.000.
-        padded = cells.str.ends_with(mark + "000").all()
-        refuse(either & padded, "could be thousands or a decimal; save the column without separators")
-        return "." if mark == "," else ","
-    refuse(either & (mark == ","), "could be thousands or a decimal; save the column without commas")
-    return "."
+def number(cell: str, mark: str | None = None, whole: bool = False) -> float | None:
+    """`mark` is the column's decimal mark, if that is known. True and false are 1 and 0."""
+    if (word := cell.strip().lower()) in MISSING or word in _TRUTHS:
+        return _TRUTHS.get(word)
+    digits = _bare(word).removesuffix("%")
+    if mark is None and _EITHER.fullmatch(digits):
+        if not whole and "," in digits:
+            raise BadCell("could be thousands or a decimal; save the column without commas")
+        mark = "," if whole and "." in digits else "."  # a count has no fraction, so 1.234 is thousands
+    if (mark or decimal_mark([digits])) == ",":
+        digits = digits.translate(_SWAPPED)
+    if "," in digits and not _GROUPED.fullmatch(digits) and re.fullmatch(r"[-+\d.,]+", digits):
+        raise BadCell("does not use the decimal mark of the other cells")
+    try:
+        value = float(digits.replace(",", ""))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value) or "_" in digits:
+        raise BadCell("is not a number")
+    return value / 100 if word.endswith("%") else value
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """A column's decimal mark, if some cell shows it."""
+    marked = [_bare(cell.lower()).removesuffix("%") for cell in cells if "." in cell or "," in cell]
+    for mark, shows_it in ((".", _ONLY_POINT_DECIMAL), (",", _ONLY_COMMA_DECIMAL)):
+        if any(map(shows_it.fullmatch, marked)):
+            return mark
+    return None
+
+
+def _bare(word: str) -> str:
+    return _DECORATION.sub("", word).replace("−", "-")
 
 
 def refuse(bad: pl.Series, cause: str) -> None:
     if bad.any():
-        raise BadCell(bad.arg_true()[0], cause)
+        raise BadCell(cause, bad.arg_true()[0])

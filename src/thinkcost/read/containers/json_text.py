@@ -1,17 +1,18 @@
 """JSON Lines and JSON documents."""
 
-import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
-from typing import IO, Any
+from typing import Any
 
 import msgspec
 
-from thinkcost.errors import InputError, NotALog
-from thinkcost.read.containers.limits import CHUNK_BYTES, LATER_CHUNK_BYTES, RECORD_BYTES, too_large
-from thinkcost.read.containers.streams import read_whole
-from thinkcost.read.log import Chunk, Note
+from thinkcost.errors import BadRow, NotALog
+from thinkcost.read.containers.blocks import SAMPLE_PLACES, SAMPLE_ROWS, Block, Contents, Note, thinned
+from thinkcost.read.containers.limits import BLOCK_BYTES, MB, RECORD_BYTES, too_large
+from thinkcost.read.containers.streams import Stored
+from thinkcost.read.records import Record
 
 _DECODER = msgspec.json.Decoder()
 _decode = _DECODER.decode
@@ -27,55 +28,20 @@ def decode(data: bytes, name: str, line: int = 1) -> Any:
             value = json.loads(data.decode(), parse_constant=lambda _: None, strict=False)
             return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     except json.JSONDecodeError as error:
-        cause = f"row {line + error.lineno - 1}: broken JSON ({error.msg}, column {error.colno})"
+        line, cause = line + error.lineno - 1, f"broken JSON ({error.msg}, column {error.colno})"
     except UnicodeDecodeError:
-        cause = f"row {line}: bytes that are not UTF-8"
+        cause = "bytes that are not UTF-8"
     except RecursionError:
-        cause = f"row {line}: JSON nested deeper than the limit of about 900 levels"
+        cause = "JSON nested deeper than the limit of about 900 levels"
     except ValueError:
-        cause = f"row {line}: a number that is too long"
-    raise InputError(f"{name}, {cause}. Repair or remove that row.")
+        cause = "a number that is too long"
+    raise BadRow(name, line, f"{cause}. Repair or remove that row.")
 
 
-def json_chunks(stream: io.BufferedReader, name: str, note: Note) -> Iterator[Chunk]:
-    if _is_lines(stream.peek().lstrip()):
-        return line_chunks(enumerate(lines_of(stream), 1), name, note)
-    return _document(read_whole(stream, name), name)
-
-
-def lines_of(stream: IO[bytes]) -> Iterator[bytes]:
-    return iter(partial(stream.readline, RECORD_BYTES), b"")
-
-
-def line_chunks(lines: Iterable[tuple[int, bytes]], name: str, note: Note, opens_file: bool = True) -> Iterator[Chunk]:
-    rows: list[Any] = []
-    numbers: list[int] = []
-    room = CHUNK_BYTES if opens_file else LATER_CHUNK_BYTES
-    for number, line in lines:
-        try:
-            rows.append(_decode(line))
-        except (ValueError, RecursionError):
-            if (row := _odd_line(line, name, number, note)) is None:
-                continue
-            rows += row
-        numbers.append(number)
-        if (room := room - len(line)) <= 0:
-            yield _objects(rows, numbers, name)
-            rows, numbers, room = [], [], LATER_CHUNK_BYTES
-    yield _objects(rows, numbers, name)
-
-
-def _odd_line(line: bytes, name: str, number: int, note: Note) -> list[Any] | None:
-    """Its one value; or None for a blank line, and for the last of a log that is still being written."""
-    if len(line) == RECORD_BYTES:
-        raise too_large(f"{name}, row {number}", "one line", RECORD_BYTES)
-    try:
-        return None if line.isspace() else [decode(line.rstrip(), name, number)]
-    except InputError:
-        if number == 1 or line.endswith(b"\n") or not line.lstrip().startswith(b"{"):
-            raise
-    note(f"{name}, row {number}: the last line is unfinished and was left out.")
-    return None
+def json_contents(file: Stored, head: bytes, note: Note) -> Contents:
+    if _is_lines(head.lstrip()):
+        return Contents(Lines(file, note).blocks, partial(_spread_lines, file), file.is_plain)
+    return _document(file.whole(), file.name)
 
 
 def _is_lines(head: bytes) -> bool:
@@ -85,17 +51,75 @@ def _is_lines(head: bytes) -> bool:
     return head.startswith(b"{") and (whole or head[end : end + 100].lstrip(b"\r\n").startswith(b"{"))
 
 
-def _document(data: bytes, name: str) -> Iterator[Chunk]:
-    rows = _rows(data, name)
-    if not rows or not isinstance(_whole(rows[0], name, 1), dict):
+class Lines:
+    """The lines of a file that begin within a range of bytes. They are numbered from 1, wherever that range starts."""
+
+    def __init__(self, file: Stored, note: Note, start: int = 0, stop: float = float("inf")) -> None:
+        self._file, self._note, self._start, self._stop = file, note, start, stop
+        self.count = 0
+
+    def blocks(self) -> Iterator[Block]:
+        rows: list[Any] = []
+        numbers: list[int] = []
+        with self._file.open() as stream:
+            at = stream.seek(self._start) if self._start else 0
+            full_at, number = at + BLOCK_BYTES, 0
+            while at < self._stop and (line := stream.readline(RECORD_BYTES)):
+                at, number = at + len(line), number + 1
+                try:
+                    rows.append(_decode(line))
+                except (ValueError, RecursionError):
+                    if not (odd := self._odd_line(line, number)):
+                        continue
+                    rows += odd
+                numbers.append(number)
+                if at >= full_at:
+                    yield _objects(rows, numbers, self._file.name)
+                    rows, numbers, full_at = [], [], at + BLOCK_BYTES
+        self.count = number
+        yield _objects(rows, numbers, self._file.name)
+
+    def _odd_line(self, line: bytes, number: int) -> list[Any]:
+        """The line's one value. There is none for a blank line, or for the last of a log that is being written."""
+        name = self._file.name
+        if len(line) == RECORD_BYTES:
+            raise BadRow(name, number, too_large("one line", RECORD_BYTES))
+        try:
+            return [] if line.isspace() else [decode(line.rstrip(), name, number)]
+        except BadRow:
+            if number == 1 and not self._start or line.endswith(b"\n") or not line.lstrip().startswith(b"{"):
+                raise
+        self._note(f"{name}: the last line is unfinished and was left out.")
+        return []
+
+
+def _spread_lines(file: Stored) -> list[Record]:
+    rows = []
+    for window in file.windows():
+        for line in thinned(window.splitlines(), SAMPLE_ROWS // SAMPLE_PLACES):
+            with suppress(BadRow):  # reading the file will report it, with the row's number
+                rows.append(decode(line, file.name))
+    return [row for row in rows if isinstance(row, dict)]
+
+
+def _document(data: bytes, name: str) -> Contents:
+    rows = _undecoded_rows(data, name)
+    step = max(1, len(rows) * BLOCK_BYTES // len(data))
+
+    def block(places: list[int]) -> Block:
+        decoded = [_decoded(rows[place], name, place + 1) for place in places]
+        return _objects(decoded, [place + 1 for place in places], name)
+
+    def blocks() -> Iterator[Block]:
+        return (block(list(range(start, min(start + step, len(rows))))) for start in range(0, len(rows), step))
+
+    if not rows or not isinstance(_decoded(rows[0], name, 1), dict):
         raise NotALog(f"{name}: this JSON holds no objects. A log has one object for each response.")
-    step = max(1, len(rows) * CHUNK_BYTES // len(data))
-    for start in range(0, len(rows), step):
-        numbers = list(range(start + 1, min(start + step, len(rows)) + 1))
-        yield _objects([_whole(rows[number - 1], name, number) for number in numbers], numbers, name)
+    sampled = min(max(len(rows) * 8 * MB // len(data), SAMPLE_PLACES), SAMPLE_ROWS)
+    return Contents(blocks, lambda: block(thinned(range(len(rows)), sampled)).records())
 
 
-def _rows(data: bytes, name: str) -> list[Any]:
+def _undecoded_rows(data: bytes, name: str) -> list[Any]:
     """An array's rows stay undecoded until their turn, since they take twice the room as objects."""
     try:
         if data[:100].lstrip().startswith(b"["):
@@ -106,12 +130,18 @@ def _rows(data: bytes, name: str) -> list[Any]:
         return value if isinstance(value, list) else [value]
 
 
-def _whole(row: Any, name: str, number: int) -> Any:
-    return decode(bytes(row), name, number) if isinstance(row, msgspec.Raw) else row
+def _decoded(row: Any, name: str, number: int) -> Any:
+    value = decode(bytes(row), name, number) if isinstance(row, msgspec.Raw) else row
+    is_rows = isinstance(value, list) and value and all(isinstance(each, dict) for each in value)
+    return {"rows": value} if is_rows else value  # an array of arrays, such as the samples of each item
 
 
-def _objects(rows: list[Any], numbers: list[int], name: str) -> Chunk:
+def _objects(rows: list[Any], numbers: list[int], name: str) -> Block:
     if set(map(type, rows)) - {dict}:
         number = next(number for number, row in zip(numbers, rows, strict=True) if type(row) is not dict)
-        raise InputError(f"{name}, row {number}: not a JSON object. Repair or remove that row.")
-    return Chunk(rows, numbers)
+        raise BadRow(name, number, "not a JSON object. Repair or remove that row.")
+    titles, data = (rows[0].get(key) if len(rows) == 1 else None for key in ("columns", "data"))
+    if isinstance(titles, list) and isinstance(data, list) and all(isinstance(row, list) for row in data):
+        # A whole table as one object, as pandas and Weights & Biases write it.
+        return Block([dict(zip(map(str, titles), row, strict=False)) for row in data], range(1, len(data) + 1))
+    return Block(rows, numbers)

@@ -4,11 +4,14 @@ import codecs
 import io
 import sys
 from collections.abc import Iterator
-from typing import IO, Any
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, NamedTuple, cast
 
 from isal import igzip, isal_zlib
 
-from thinkcost.errors import InputError, NotALog
+from thinkcost.errors import InputError
+from thinkcost.read.containers.blocks import SAMPLE_PLACES
 from thinkcost.read.containers.limits import DOCUMENT_BYTES, MB, check_expansion, too_large
 
 if sys.version_info >= (3, 14):
@@ -17,80 +20,110 @@ else:
     from backports import zstd
 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"\x28\xb5\x2f\xfd": zstd.open}
-# Those that people save in. Among all the others, a few accents are too little to go by.
-_ENCODINGS = "utf_16 utf_16_le utf_16_be utf_32 cp1252 cp1251 cp932 gb18030 cp949".split()  # noqa: SIM905
 _DAMAGE: Any = (EOFError, OSError, isal_zlib.error, zstd.ZstdError)
+# Those that people save in. Among all the others, a few accents are too little to go by.
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 gb18030 cp949".split()  # noqa: SIM905
+_WINDOW = 64 << 10  # bytes that are sampled at each place
 
 
-class _Blocks(io.RawIOBase):
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks = filter(None, blocks)
+class Stored(NamedTuple):
+    """A file, with what it takes to read it as UTF-8."""
+
+    path: Path
+    name: str
+    compression: bytes | None = None  # its first bytes, if it is compressed
+    encoding: str | None = None  # None for UTF-8
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.compression or self.encoding)
+
+    @contextmanager
+    def open(self) -> Iterator[io.BufferedReader]:
+        try:
+            with cast(io.BufferedReader, self.path.open("rb", buffering=MB // 4)) as stream:
+                if self.compression:
+                    stream = _stream_of(_unpacked(stream, _UNPACKERS[self.compression], self.name))
+                if self.encoding:
+                    texts = codecs.iterdecode(megabytes_of(stream), self.encoding, "replace")
+                    stream = _stream_of(text.encode(errors="replace") for text in texts)
+                yield stream
+        except OSError as error:
+            raise InputError(f"{self.name}: {error.strerror}. Check the path and its permissions.") from None
+
+    def head(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(MB // 4)
+
+    def whole(self) -> bytes:
+        data = io.BytesIO()
+        with self.open() as stream:
+            for megabyte in megabytes_of(stream):
+                if data.tell() + data.write(megabyte) > DOCUMENT_BYTES:
+                    raise InputError(f"{self.name}: {too_large('a file that must be decoded whole', DOCUMENT_BYTES)}")
+        return data.getvalue()
+
+    def windows(self) -> Iterator[bytes]:
+        """Whole lines from places all over the file. A stream that cannot seek is sampled in its first 50 MB."""
+        with self.open() as stream:
+            if self.is_plain:
+                last = max(self.path.stat().st_size - _WINDOW, 0)
+                for place in range(SAMPLE_PLACES):
+                    stream.seek(last * place // (SAMPLE_PLACES - 1))
+                    yield _window(stream)
+                return
+            for _ in range(SAMPLE_PLACES):
+                yield _window(stream)
+                stream.read(MB)
+
+
+def _window(stream: IO[bytes]) -> bytes:
+    stream.readline(MB)  # the rest of a line that began earlier
+    return stream.read(_WINDOW) + stream.readline(MB)
+
+
+def compression_of(head: bytes) -> bytes | None:
+    return next((magic for magic in _UNPACKERS if head.startswith(magic)), None)
+
+
+def encoding_of(head: bytes) -> str | None:
+    import chardet
+
+    encoding = chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=MB)["encoding"]
+    return None if encoding in ("ascii", "utf-8") else encoding
+
+
+def megabytes_of(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: stream.read(MB), b"")
+
+
+class _Joined(io.RawIOBase):
+    """Some byte strings, as one stream."""
+
+    def __init__(self, strings: Iterator[bytes]) -> None:
+        self._strings = filter(None, strings)
         self._rest = memoryview(b"")
-        self.given = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        rest = self._rest or memoryview(next(self._blocks, b""))
+        rest = self._rest or memoryview(next(self._strings, b""))
         size = min(len(buffer), len(rest))
         buffer[:size], self._rest = rest[:size], rest[size:]
-        self.given += size
         return size
 
 
-def stream_of(blocks: Iterator[bytes]) -> io.BufferedReader:
-    return io.BufferedReader(_Blocks(blocks), MB)
+def _stream_of(strings: Iterator[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_Joined(strings), MB)
 
 
-def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
-    return iter(lambda: stream.read(MB), b"")
-
-
-def read_whole(stream: IO[bytes], name: str) -> bytes:
-    data = io.BytesIO()
-    for block in blocks_of(stream):
-        if data.tell() + data.write(block) > DOCUMENT_BYTES:
-            raise too_large(name, "a file that must be decoded whole", DOCUMENT_BYTES)
-    return data.getvalue()
-
-
-def unpacked(stream: io.BufferedReader, name: str) -> io.BufferedReader:
-    for magic, unpack in _UNPACKERS.items():
-        if stream.peek().startswith(magic):
-            return stream_of(_unpack(stream, unpack, name))
-    return stream
-
-
-def _unpack(stream: IO[bytes], unpack: Any, name: str) -> Iterator[bytes]:
-    packed = _Blocks(blocks_of(stream))
+def _unpacked(stream: IO[bytes], unpack: Any, name: str) -> Iterator[bytes]:
     total = 0
     try:
-        for block in blocks_of(unpack(io.BufferedReader(packed))):
-            total += len(block)
-            check_expansion(name, packed.given, total)
-            yield block
+        for megabyte in megabytes_of(unpack(stream)):
+            total += len(megabyte)
+            check_expansion(name, stream.tell(), total)
+            yield megabyte
     except _DAMAGE as error:
         raise InputError(f"{name}: the compressed data is damaged ({error}). Copy the file again.") from None
-
-
-def as_utf8(stream: io.BufferedReader, name: str) -> io.BufferedReader:
-    head = stream.peek()
-    if b"\0" not in head[:64] and is_utf8(head):
-        stream.read(3 * head.startswith(codecs.BOM_UTF8))
-        return stream
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(head, cp_isolation=_ENCODINGS, threshold=0.9).best()
-    if match is None:
-        raise NotALog(f"{name}: not text, Parquet, a workbook or an Inspect log.")
-    text = codecs.iterdecode(blocks_of(stream), match.encoding, "replace")
-    return stream_of(piece.encode() for piece in text)
-
-
-def is_utf8(head: bytes) -> bool:
-    try:
-        codecs.utf_8_decode(head, "strict", False)
-    except UnicodeDecodeError:
-        return False
-    return True

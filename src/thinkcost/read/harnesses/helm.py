@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from thinkcost.read.files import load_json
-from thinkcost.read.harnesses.layout import has, place, side_file
 from thinkcost.read.harnesses.scores import CORRECTNESS, gold, score
-from thinkcost.read.log import Log, Record
-from thinkcost.read.providers import prompt_text
-from thinkcost.read.providers.usage import counted
-from thinkcost.read.response import Format, Response, dig
+from thinkcost.read.log import Log
+from thinkcost.read.protocol import Reader, SideFile, has
+from thinkcost.read.providers.messages import prompt_text
+from thinkcost.read.records import Call, Record, Response, dig
+from thinkcost.read.usage import Usage, with_usage
+from thinkcost.vocabulary import cap_in
 
 _SIDE_FILES = (
     has("scenario_spec", "adapter_spec"),
@@ -23,14 +23,13 @@ _WANTED = {*CORRECTNESS, "num_prompt_tokens"}
 
 
 def _read(log: Log) -> Iterator[Response]:
-    path = place(log)
-    task = _task(path and load_json(path.with_name("run_spec.json")))
-    stats = _stats((path and load_json(path.with_name("per_instance_stats.json"))) or [])
+    benchmark = _benchmark(log.side_record(log.path.with_name("run_spec.json"))) if log.path else None
+    stats = _stats(log.side_records(log.path.with_name("per_instance_stats.json"))) if log.path else {}
     found = {name for means in stats.values() for name in means}
     metric = next((name for name in CORRECTNESS if name in found), "")
     log.note(f"Grades are HELM's {metric!r}." if metric else "No per_instance_stats.json with grades was found.")
-    adapter = log.first["adapter_spec"]
-    for log.line, state in enumerate(log.first["request_states"], 1):  # noqa: B020
+    model = log.first["adapter_spec"].get("model")
+    for state in log.numbered(log.first["request_states"]):
         if state.get("reference_index") or state.get("request_mode") == "calibration":
             continue  # further requests that score the choices of one instance
         instance, request, result = state["instance"], state["request"], state.get("result") or {}
@@ -38,25 +37,22 @@ def _read(log: Log) -> Iterator[Response]:
         completions = result.get("completions") if request.get("max_tokens") != 0 else None
         for number, completion in enumerate(completions or [{}]):
             reason = dig(completion.get("finish_reason"), "reason") if result.get("success") else "error"
-            response = Response(
-                state,
-                model=adapter.get("model"),
-                task=task,
-                item=f"{task}/{instance['id']}" if task else instance["id"],
+            call = Call(
+                model=model,
                 prompt=prompt_text(request.get("prompt") or request.get("messages")),
                 answer=completion.get("text"),
                 trace=dig(completion.get("thinking"), "text"),
-                gold=_gold(state),
-                correct=None if number else score(means.get(metric)),  # only the first is scored
                 finish_reason=None if reason == "unknown" else reason,
-                max_tokens=request.get("max_tokens") or None,
+                max_tokens=cap_in(request),
             )
             # The token list is empty for chat APIs, and leaves out thinking that is kept apart.
-            tokens = None if response.trace else len(completion.get("tokens") or ()) or None
-            yield counted(response, tokens, None, round(means.get("num_prompt_tokens") or 0))
+            tokens = None if call.trace else len(completion.get("tokens") or ()) or None
+            with_usage(call, Usage(tokens, input=round(means.get("num_prompt_tokens") or 0)))
+            grade = None if number else score(means.get(metric))  # only the first completion is scored
+            yield Response([call], state, benchmark=benchmark, item=instance["id"], gold=_gold(state), score=grade)
 
 
-def _task(spec: Any) -> str | None:
+def _benchmark(spec: Record) -> str | None:
     """The scenario with its arguments. The run's own name holds the model too."""
     if not spec:
         return None
@@ -64,7 +60,7 @@ def _task(spec: Any) -> str | None:
     return ":".join([spec["name"].partition(":")[0], *(f"{name}={value}" for name, value in arguments)])
 
 
-def _stats(entries: list[Record]) -> dict[tuple[Any, ...], Record]:
+def _stats(entries: Iterator[Record]) -> dict[tuple[Any, ...], Record]:
     stats: dict[tuple[Any, ...], Record] = {}
     for entry in entries:
         key = _key(entry["instance_id"], entry["train_trial_index"], entry.get("perturbation"))
@@ -86,12 +82,13 @@ def _gold(state: Record) -> str | list[str] | None:
     return gold(letters or right)
 
 
-FORMATS = (
-    Format("a HELM run", has("adapter_spec", "request_states"), _read),
-    side_file(
-        "one of HELM's side files",
-        lambda record: any(matches(record) for matches in _SIDE_FILES),
-        lambda path: path.parent.glob("scenario_state.json*"),
-        "a run's folder that has scenario_state.json",
-    ),
+def _is_side_file(record: Record) -> bool:
+    return any(matches(record) for matches in _SIDE_FILES)
+
+
+READER = Reader(
+    "a HELM run",
+    has("adapter_spec", "request_states"),
+    _read,
+    (SideFile("one of HELM's side files", _is_side_file, "a run's folder that has scenario_state.json"),),
 )

@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from itertools import chain, takewhile
 from typing import Any
 
-from thinkcost.read.harnesses.model_output import CUT, take_reply, take_usage
-from thinkcost.read.harnesses.scores import gold, main_metric, on_unit_scale, score
-from thinkcost.read.log import Log, Record
+from thinkcost.read.harnesses.model_output import call_of
+from thinkcost.read.harnesses.scores import gold, main_metric, score
+from thinkcost.read.log import Log
+from thinkcost.read.protocol import Reader
 from thinkcost.read.providers.messages import flat_text
-from thinkcost.read.response import Format, Response, dig
+from thinkcost.read.records import Call, Record, Response, dig
+from thinkcost.vocabulary import OUT_OF_ROOM, cap_in, finish_meaning
 
 _BULK = ("events", "messages", "attachments", "events_data", "timelines")
 _SCORING = ("scorers", "scorer")
 _TOKEN_LIMITS = {"token": "length", "context": "model_length"}
+_CONFIG = "model_generate_config"
 _ATTACHMENT = "attachment://"
 
 
@@ -28,12 +31,12 @@ def _read(log: Log) -> Iterator[Response]:
     scorer = dig(header, "results", "scores", 0, "scorer")
     limits: Counter[str] = Counter()
     number = 0
-    for number, sample in enumerate(chain(header.get("samples") or (), records), 1):
-        log.line = number
+    for sample in log.numbered(chain(header.get("samples") or (), records)):
+        number += 1
         response = _response(header, sample)
-        if (scores := sample.get("scores")) and response.finish_reason != "error":
+        if (scores := sample.get("scores")) and "error" not in (response.end_reason, response.calls[-1].finish_reason):
             scorer = scorer or next(iter(scores))
-            response.correct = _grade(scores, scorer, log)
+            response.score = _grade(scores, scorer, log)
         if limit := sample.get("limit"):
             limits[limit["type"]] += 1
         yield response
@@ -56,33 +59,43 @@ def _grade(scores: Record, scorer: str, log: Log) -> bool | float | None:
 
 
 def _response(header: Record, sample: Record) -> Response:
-    spec, output = header["eval"], sample.get("output") or {}
-    calls = [call for call in _solver_calls(sample.get("events") or []) if not call.get("error")]
-    calls = [call for call in calls if call.get("model") == spec["model"]] or calls
     target = sample.get("target")
     if sample.get("choices") and isinstance(target, list):  # several right choices, all of them wanted
         target = ",".join(target)
-    configs = (dig(calls, -1, "config"), dig(header, "plan", "config"), spec.get("model_generate_config"))
     response = Response(
+        _calls(header, sample),
         {key: value for key, value in sample.items() if key not in _BULK},
-        model=dig(calls, -1, "model") or spec["model"],
-        task=spec["task"],
-        item=f"{spec['task']}/{sample['id']}",
-        prompt=_prompt(sample),
+        benchmark=header["eval"]["task"],
+        item=sample["id"],
+        sample=sample.get("epoch"),
         gold=gold(target),
-        max_tokens=next((config["max_tokens"] for config in configs if dig(config, "max_tokens")), None),
     )
-    take_reply(response, output)
-    response.answer, response.trace = _resolved(response.answer, sample), _resolved(response.trace, sample)
-    take_usage(response, [dig(call, "output", "usage") for call in calls] or [output.get("usage")])
-    if len(calls) > 1:
-        response.earlier_cuts = sum(dig(call, "output", "choices", 0, "stop_reason") in CUT for call in calls[:-1])
+    last, limit = response.calls[-1], dig(sample.get("limit"), "type")
+    last.prompt = _prompt(sample)
     if sample.get("error"):
-        response.finish_reason = "error"
-    elif dig(sample.get("limit"), "type") in _TOKEN_LIMITS and response.finish_reason not in CUT:
+        response.end_reason = "error"
+    elif limit in _TOKEN_LIMITS and finish_meaning(last.finish_reason) not in OUT_OF_ROOM:
         # The limit is on the whole sample, so the cap on one call is not what stopped it.
-        response.finish_reason, response.max_tokens = _TOKEN_LIMITS[sample["limit"]["type"]], None
+        response.end_reason, last.max_tokens = _TOKEN_LIMITS[limit], None
     return response
+
+
+def _calls(header: Record, sample: Record) -> list[Call]:
+    spec, output = header["eval"], sample.get("output") or {}
+    events = [event for event in _solver_calls(sample.get("events") or []) if not event.get("error")]
+    events = [event for event in events if event.get("model") == spec["model"]] or events or [{"output": output}]
+    # The sample's output is its answer, even if a solver has rewritten what the last call gave.
+    events[-1] = events[-1] | {"output": output | {"usage": dig(events[-1], "output", "usage")}}
+    calls = []
+    for event in events:
+        configs = [each or {} for each in (event.get("config"), dig(header, "plan", "config"), spec.get(_CONFIG))]
+        cap = next(filter(None, map(cap_in, configs)), None)
+        call = call_of(event.get("output") or {}, event.get("model") or spec["model"], cap)
+        call.answer, call.trace = _resolved(call.answer, sample), _resolved(call.trace, sample)
+        call.thinking_budget = next(filter(None, (config.get("reasoning_tokens") for config in configs)), None)
+        call.time = event.get("timestamp")
+        calls.append(call)
+    return calls
 
 
 def _solver_calls(events: list[Record]) -> Iterator[Record]:
@@ -121,4 +134,4 @@ def _resolved(text: str | None, sample: Record) -> str | None:
     return text
 
 
-FORMATS = (Format("an Inspect log", _matches, lambda log: on_unit_scale(_read(log), log)),)
+READER = Reader("an Inspect log", _matches, _read)

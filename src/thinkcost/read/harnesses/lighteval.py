@@ -3,18 +3,19 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from glob import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from thinkcost.read.files import load_json
-from thinkcost.read.harnesses.layout import has, place, side_file, text_id
-from thinkcost.read.harnesses.scores import gold, main_metric, on_unit_scale, score
-from thinkcost.read.log import Log, Record
-from thinkcost.read.providers.usage import counted
-from thinkcost.read.response import Format, Response, dig
+from thinkcost.errors import BadRow
+from thinkcost.read.harnesses.folders import text_id
+from thinkcost.read.harnesses.scores import gold, main_metric, score
+from thinkcost.read.log import Log
+from thinkcost.read.protocol import Reader, SideFile, has
+from thinkcost.read.records import Call, Record, Response, dig
+from thinkcost.read.usage import Usage, with_usage
+from thinkcost.vocabulary import cap_in
 
 _NAME = re.compile(r"details_(.+)_(\d{4}-\d\d-\d\dT[\d.:-]*\d)")
 _MEAN_OF_SAMPLES = re.compile(r"pass@1(?!\d)|pass@k.{0,9}k=1(?!\d)|avg@")
@@ -55,21 +56,17 @@ def _older(row: Record, outputs: Any) -> _Row:
 
 def _value(cell: Any) -> Any:
     """Some older versions wrote every cell as Python prints it."""
-    try:
-        return ast.literal_eval(cell) if isinstance(cell, str) else cell
-    except (SyntaxError, MemoryError):
-        raise ValueError("a cell is neither a list nor a printed list") from None
+    return ast.literal_eval(cell) if isinstance(cell, str) else cell
 
 
 def _chosen(choices: Any, indices: Any) -> list[Any]:
     return [dig(choices, index) for index in (indices if isinstance(indices, list) else [indices])]
 
 
-def _rows(log: Log) -> Iterator[tuple[Record, _Row]]:
-    """Token ids stay in the frame: as Python objects they would take longer than all the rest."""
-    current = "model_response" in log.first
-    for chunk in log.chunks:
-        rows = chunk.rows
+def _with_token_ids(log: Log, current: bool) -> Iterator[tuple[Record, Any]]:
+    """Each row, and its generated token ids. Those stay in the frame, as Python's lists would be far slower."""
+    for block in log.blocks():
+        rows = block.rows
         outputs: Any
         if not isinstance(rows, pl.DataFrame):
             outputs = [dig(row, "model_response", "output_tokens") or row.get("cont_tokens") for row in rows]
@@ -78,36 +75,29 @@ def _rows(log: Log) -> Iterator[tuple[Record, _Row]]:
             rows = rows.with_columns(pl.col("model_response").struct.with_fields(output_tokens=None)).to_dicts()
         else:
             outputs, rows = rows["cont_tokens"], rows.drop("cont_tokens").to_dicts()
-        for index, (log.line, row) in enumerate(zip(chunk.lines, rows, strict=True)):  # noqa: B020
-            yield row, (_current if current else _older)(row, dig(outputs, index))
+        yield from ((row, dig(outputs, index)) for index, row in enumerate(rows))
 
 
 def _read(log: Log) -> Iterator[Response]:
-    path = place(log)
-    named = path and _NAME.match(path.name)
-    task = named[1] if named else dig(log.first, "doc", "task_name")
-    model, run_cap, task_cap = _settings(path, named[2], named[1]) if path and named else (None, None, None)
-    for record, row in _rows(log):
+    named, current = log.path and _NAME.match(log.path.name), "model_response" in log.first
+    benchmark = named[1] if named else dig(log.first, "doc", "task_name")
+    model, run_cap, task_cap = _settings(log, log.path, named[2], named[1]) if log.path and named else (None,) * 3
+    for record, token_ids in log.numbered(_with_token_ids(log, current)):
+        try:
+            row = _current(record, token_ids) if current else _older(record, token_ids)
+        except (SyntaxError, MemoryError):
+            raise BadRow(log.name, log.row, "a cell is not a list, nor a printed one. Repair that row.") from None
         texts = [text for text in row.texts if isinstance(text, str)]  # log-likelihoods are not text
         right = gold(row.gold)
         grade = _grade(row.scores, len(texts), bool(right), log)
         inputs = row.inputs[0] if isinstance(dig(row.inputs, 0), list) else row.inputs
         outputs = list(row.outputs) if texts and row.outputs is not None else ()
         for number, text in enumerate(texts or [None]):
-            response = Response(
-                record,
-                model=model,
-                task=task,
-                item=f"{task}/{row.item}" if task else str(row.item),
-                prompt=row.prompt,
-                trace=dig(row.traces, number),
-                answer=text,
-                gold=right,
-                correct=grade,
-                max_tokens=run_cap or row.cap or task_cap,
-            )
+            call = Call(model=model, prompt=row.prompt, trace=dig(row.traces, number), answer=text)
+            call.max_tokens = run_cap or row.cap or task_cap
             tokens = _unpadded(outputs[number], text) if text is not None and number < len(outputs) else None
-            yield counted(response, tokens or None, None, len(inputs) if isinstance(inputs, list) else None)
+            with_usage(call, Usage(tokens or None, input=len(inputs) if isinstance(inputs, list) else None))
+            yield Response([call], record, benchmark=benchmark, item=row.item, gold=right, score=grade)
 
 
 def _grade(scores: Record, samples: int, has_gold: bool, log: Log) -> bool | float | None:
@@ -135,24 +125,17 @@ def _unpadded(ids: Any, text: str) -> int:
     return len(ids) if loops else len(ids) - padding
 
 
-def _settings(path: Path, time: str, task: str) -> tuple[str | None, int | None, int | None]:
+def _settings(log: Log, path: Path, time: str, task: str) -> tuple[str | None, int | None, int | None]:
     """The model, the run's cap and the task's."""
     details = next((folder for folder in path.parents if folder.name == "details"), None)
     if details is None or details == path.parent:
         return None, None, None
     model = path.parent.parent.relative_to(details)
-    results = load_json(details.with_name("results") / model / f"results_{time}.json") or {}
+    results = log.side_record(details.with_name("results") / model / f"results_{time}.json")
     general, tasks = results.get("config_general") or {}, results.get("config_tasks") or {}
-    cap = dig(general.get("model_config") or general, "generation_parameters", "max_new_tokens")
+    cap = cap_in(dig(general.get("model_config") or general, "generation_parameters"))
     size = dig(tasks.get(task) or tasks.get(task.rpartition("|")[0]), "generation_size")
     return general.get("model_name") or "/".join(model.parts) or None, cap, size if size != -1 else None
-
-
-def _details_of(results: Path) -> Iterator[Path]:
-    time = escape(results.stem.removeprefix("results_"))
-    for folder in results.parents:
-        if folder.name == "results":
-            yield from (folder.with_name("details") / results.parent.relative_to(folder)).glob(f"{time}/*")
 
 
 def _matches(record: Record) -> bool:
@@ -160,12 +143,7 @@ def _matches(record: Record) -> bool:
     return current or {"full_prompt", "predictions", "metrics", "cont_tokens"} <= record.keys()
 
 
-FORMATS = (
-    Format("lighteval details", _matches, lambda log: on_unit_scale(_read(log), log)),
-    side_file(
-        "lighteval's summary",
-        has("config_general", "results"),
-        _details_of,
-        "the details/ folder, which lighteval writes with --save-details",
-    ),
+_DETAILS = "the details/ folder, which lighteval writes with --save-details"
+READER = Reader(
+    "lighteval details", _matches, _read, (SideFile("lighteval's summary", has("config_general", "results"), _DETAILS),)
 )

@@ -3,43 +3,29 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from glob import escape
 from string import ascii_uppercase
 from typing import Any
 
 from thinkcost.read.cells import unquoted
-from thinkcost.read.files import load_json
-from thinkcost.read.harnesses.layout import has, place, side_file
-from thinkcost.read.harnesses.scores import CORRECTNESS, gold, main_metric, on_unit_scale, score
-from thinkcost.read.log import Log, Record
+from thinkcost.read.harnesses.scores import gold, main_metric, score
+from thinkcost.read.log import Log
+from thinkcost.read.protocol import Reader, SideFile, has
 from thinkcost.read.providers.messages import prompt_text
-from thinkcost.read.providers.traced import first_of
-from thinkcost.read.response import Format, Response, dig
+from thinkcost.read.records import Call, Record, Response, dig, first_of
+from thinkcost.vocabulary import cap_in
 
 _NAME = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.:-]*\d)")
-_CAP = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
 _OWN_KEYS = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
 _STRICT, _FLEXIBLE = "strict-match", "flexible-extract"
 
 
 def _read(log: Log) -> Iterator[Response]:
-    first = log.first
-    metrics = first.get("metrics") or [key for key in first if key not in _OWN_KEYS and "_hash" not in key]
-    metric = main_metric(metrics)
-    if len(metrics) > 1:
-        log.note(f"Grades are lm-eval's {metric!r}. For another metric: --map correct=NAME.")
-    responses = _responses(log, metric)
-    return responses if metric in CORRECTNESS else on_unit_scale(responses, log)
-
-
-def _responses(log: Log, metric: str | None) -> Iterator[Response]:
-    path = place(log)
-    named = path and _NAME.match(path.name)
-    task = named[1] if named else None
-    results = (load_json(path.with_name(f"results_{named[2]}.json")) if path and named else None) or {}
+    metric, named = _metric(log), log.path and _NAME.match(log.path.name)
+    benchmark = named[1] if named else None
+    results = log.side_record(log.path.with_name(f"results_{named[2]}.json")) if log.path and named else {}
     settings = _model_args(dig(results, "config", "model_args"))
     model = results.get("model_name") or first_of(settings, ("pretrained", "model"))
-    choices = dig(results, "configs", task or "", "doc_to_choice")
+    choices = dig(results, "configs", benchmark or "", "doc_to_choice")
     drops_thinking = bool(settings.get("think_end_token"))
     if drops_thinking:
         log.note("think_end_token made lm-eval drop finished reasoning, so the lengths are far too short.")
@@ -49,41 +35,46 @@ def _responses(log: Log, metric: str | None) -> Iterator[Response]:
         context, options = _request(row)
         generates = isinstance(options, dict)
         texts = row["resps"][0] if generates else [None]
-        cap = (first_of(options, _CAP) or first_of(settings, _CAP)) if generates else None
         for text in texts:
+            call = Call(model=model, prompt=_prompt(context), answer=text)
+            if generates:
+                call.max_tokens = cap_in(options) or cap_in(settings)
+                call.reasoning_hidden = drops_thinking and "<think>" not in (text or "")
             yield Response(
+                [call],
                 row,
-                model=model,
-                task=task,
-                item=f"{task}/{row['doc_id']}" if task else str(row["doc_id"]),
-                prompt=_prompt(context),
-                answer=text,
+                benchmark=benchmark,
+                item=row["doc_id"],
                 gold=_gold(row, choices) if generates else None,
-                # Repeats share one score, which may be a vote among them.
-                correct=score(row.get(metric or "")) if len(texts) == 1 else None,
-                max_tokens=int(cap) if cap else None,
-                reasoning_hidden=drops_thinking and generates and "<think>" not in (text or ""),
+                score=score(row.get(metric)) if len(texts) == 1 else None,  # repeats share one, which may be a vote
             )
+
+
+def _metric(log: Log) -> str:
+    metrics = log.first.get("metrics") or [key for key in log.first if key not in _OWN_KEYS and "_hash" not in key]
+    metric = main_metric(metrics) or ""
+    if len(metrics) > 1:
+        log.note(f"Grades are lm-eval's {metric!r}. For another metric: --map correct=NAME.")
+    return metric
 
 
 def _one_filter(log: Log) -> Iterator[Record]:
     """Every filter writes every response again. The strict one fails right answers for their wording."""
     passes: Counter[Any] = Counter()
     names: dict[str, None] = {}
-    strict: list[tuple[int, Record]] = []
+    strict: dict[int, Record] = {}
     chosen = log.first.get("filter") or "number 1"
     for row in log.records():
         passes[row["doc_id"]] += 1
         name = row.get("filter") or f"number {passes[row['doc_id']]}"
         names[name] = None
         if (chosen, name) == (_STRICT, _FLEXIBLE):
-            chosen, strict = name, []
+            chosen, strict = name, {}
         if name == chosen == _STRICT:
-            strict.append((log.line, row))
+            strict[log.row] = row
         elif name == chosen:
             yield row
-    for log.line, row in strict:  # noqa: B020
-        yield row
+    yield from log.numbered(strict.values(), strict)
     if len(names) > 1:
         log.note(f"lm-eval wrote each response once per filter ({', '.join(names)}); kept filter {chosen}.")
 
@@ -120,12 +111,10 @@ def _gold(row: Record, task_choices: Any) -> str | list[str] | None:
     return ascii_uppercase[int(target)] if is_index else target
 
 
-FORMATS = (
-    Format("lm-evaluation-harness samples", has("doc_id", "resps", "filtered_resps", "arguments"), _read),
-    side_file(
-        "lm-eval's summary",
-        has("results", "configs", "n-shot"),
-        lambda path: path.parent.glob(f"samples_*{escape(path.stem.removeprefix('results'))}*"),
-        "the samples_*.jsonl files, which lm-eval writes with --log_samples",
-    ),
+_SAMPLES = "the samples_*.jsonl files, which lm-eval writes with --log_samples"
+READER = Reader(
+    "lm-evaluation-harness samples",
+    has("doc_id", "resps", "filtered_resps", "arguments"),
+    _read,
+    (SideFile("lm-eval's summary", has("results", "configs", "n-shot"), _SAMPLES),),
 )

@@ -1,46 +1,33 @@
 """Inspect's record of one call to a model, which evalscope copies."""
 
-from thinkcost.read.log import Record
 from thinkcost.read.providers.messages import take_message
-from thinkcost.read.providers.usage import counted, generated
-from thinkcost.read.response import Response, dig
-
-CUT = ("max_tokens", "model_length")
+from thinkcost.read.records import Call, Record, dig
+from thinkcost.read.usage import Usage, with_usage
 
 
-def take_reply(response: Response, output: Record) -> None:
+def call_of(output: Record, model: str | None, cap: int | None) -> Call:
+    call = Call(model=model, max_tokens=cap)
     if choice := dig(output, "choices", 0):
         reason = choice.get("stop_reason")
-        response.finish_reason = None if reason == "unknown" else reason
-        take_message(response, choice["message"])
-    if output.get("error") and response.finish_reason is None:
-        response.finish_reason = "error"
+        call.finish_reason = None if reason == "unknown" else reason
+        take_message(call, choice["message"])
+    if output.get("error") and call.finish_reason is None:
+        call.finish_reason = "error"
+    return with_usage(call, _usage(output["usage"]) if output.get("usage") else Usage())
 
 
-def take_usage(response: Response, usages: list[Record | None]) -> None:
-    """Add up the calls that led to one response."""
-    known = [usage for usage in usages if usage]
-    if not known:
-        counted(response, None, None, None)
-        return
-    prompts = [_input(usage) for usage in known]
-    tokens = [_output(usage, prompt) for usage, prompt in zip(known, prompts, strict=True)]
-    reasoning = [count for usage in known if (count := usage.get("reasoning_tokens")) is not None]
-    counted(response, sum(tokens), sum(reasoning) if reasoning else None, sum(prompts))
-    response.cost = sum([usage.get("total_cost") or 0 for usage in known]) or None
-    response.tokens_estimated = len(known) < len(usages)
-    if len(usages) > 1:
-        response.last_call_tokens = tokens[-1]
-
-
-def _input(usage: Record) -> int:
-    """Older versions count cached tokens within the input, newer ones beside it."""
-    fresh = usage.get("input_tokens") or 0
-    cached = (usage.get("input_tokens_cache_read") or 0) + (usage.get("input_tokens_cache_write") or 0)
-    rest = (usage.get("total_tokens") or 0) - fresh - (usage.get("output_tokens") or 0)
-    return fresh + cached if cached <= rest != usage.get("reasoning_tokens") else fresh
-
-
-def _output(usage: Record, prompt: int) -> int:
-    total = usage.get("total_tokens")
-    return generated(usage.get("output_tokens"), usage.get("reasoning_tokens"), prompt, total) or 0
+def _usage(counts: Record) -> Usage:
+    usage = Usage(
+        output=counts.get("output_tokens") or 0,
+        reasoning=counts.get("reasoning_tokens"),
+        input=counts.get("input_tokens") or 0,
+        total=counts.get("total_tokens"),
+        cached=counts.get("input_tokens_cache_read"),
+        cache_write=counts.get("input_tokens_cache_write"),
+        cost=counts.get("total_cost") or None,
+    )
+    # Older versions count cached tokens within the input, newer ones beside it.
+    cache, rest = (usage.cached or 0) + (usage.cache_write or 0), usage.beyond_output or 0
+    if cache <= rest != usage.reasoning:
+        usage.input = (usage.input or 0) + cache
+    return usage

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from thinkcost.read.harnesses.layout import is_users_table, place, run_name
+from thinkcost.read.harnesses.folders import is_users_table, run_name
 from thinkcost.read.harnesses.scores import gold, score
-from thinkcost.read.log import Log, Record
-from thinkcost.read.providers.traced import first_of
-from thinkcost.read.providers.usage import counted
-from thinkcost.read.response import Format, Response, dig
+from thinkcost.read.log import Log
+from thinkcost.read.protocol import Reader
+from thinkcost.read.records import Call, Record, Response, dig, first_of
+from thinkcost.read.usage import Usage, with_usage
 
 _OWN_KEYS = {"symbolic_correct", "generation_start_time", "_full_generation", "judgement"}
 _OLDER_KEYS = {"generation", "expected_answer", "predicted_answer"}
@@ -25,40 +25,27 @@ def _matches(record: Record) -> bool:
 
 
 def _read(log: Log) -> Iterator[Response]:
-    path = place(log)
-    named = path and _FILE.match(path.name)
-    run, task = _run_and_task(path) if path and named else (None, None)
-    prefix = f"{task}/" if task else ""
-    chunk = (named and named[1]) or ""  # line numbers restart in each
+    named = log.path and _FILE.match(log.path.name)
+    run, benchmark = _run_and_benchmark(log, log.path.parent) if log.path and named else (None, None)
+    suffix = (named and named[1]) or ""  # row numbers start again in each of a benchmark's files
     if "judgement" in log.first and "symbolic_correct" in log.first:
         log.note("Grades are the judge's. For the symbolic checker's: --map correct=symbolic_correct.")
     for row in log.records():
         text, trace = row.get("_full_generation") or row.get("generation"), row.get("reasoning_content")
         if row.get("_generation_finished_thinking") is False and not trace:
             text, trace = "", text and text.lstrip().removeprefix("<think>")
-        reason = row.get("finish_reason")
-        response = Response(
-            row,
-            run=run,
-            task=task,
-            item=f"{prefix}{row['id']}" if "id" in row else f"{prefix}{log.line}{chunk}",
-            prompt=row.get("problem") or row.get("question"),
-            trace=trace,
-            answer=text,
-            gold=gold(row.get("expected_answer")),
-            correct=_grade(row),
-            finish_reason="length" if reason == "incomplete" else reason,
-        )
-        tokens, reasoning = row.get("num_generated_tokens"), row.get("num_reasoning_tokens")
-        yield counted(response, tokens, reasoning, row.get("num_input_tokens"))
+        call = Call(prompt=row.get("problem") or row.get("question"), trace=trace, answer=text)
+        call.finish_reason = row.get("finish_reason")
+        usage = Usage(row.get("num_generated_tokens"), row.get("num_reasoning_tokens"), row.get("num_input_tokens"))
+        item, right = row.get("id", f"{log.row}{suffix}"), gold(row.get("expected_answer"))
+        yield Response([with_usage(call, usage)], row, run, benchmark, item, gold=right, score=_grade(row))
 
 
-def _run_and_task(path: Path) -> tuple[str, str | None]:
+def _run_and_benchmark(log: Log, folder: Path) -> tuple[str, str | None]:
     """The seeds in one folder are one run. An evaluation writes <run>/eval-results/<benchmark>/."""
-    folder = path.parent
     if folder.parent.name == "eval-results":
-        return run_name(folder.parent.parent), folder.name
-    return run_name(folder), None
+        return run_name(log, folder.parent.parent), folder.name
+    return run_name(log, folder), None
 
 
 def _grade(row: Record) -> bool | float | None:
@@ -68,4 +55,4 @@ def _grade(row: Record) -> bool | float | None:
     return score(dig(row.get("graded_list"), 0) if grade is None else grade)
 
 
-FORMATS = (Format("NeMo-Skills output", _matches, _read),)
+READER = Reader("NeMo-Skills output", _matches, _read)

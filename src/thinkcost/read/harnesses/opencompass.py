@@ -2,20 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-from glob import escape
 from pathlib import Path
 from typing import Any
 
-from thinkcost.read.files import load_json
-from thinkcost.read.harnesses.layout import place, side_file, twin
-from thinkcost.read.harnesses.scores import gold, on_unit_scale, score
-from thinkcost.read.log import Log, Record
-from thinkcost.read.providers import prompt_text
-from thinkcost.read.providers.traced import first_of
-from thinkcost.read.response import Format, Response, dig
+from thinkcost.read.harnesses.folders import counterpart
+from thinkcost.read.harnesses.scores import gold, score
+from thinkcost.read.log import Log
+from thinkcost.read.protocol import Reader, SideFile
+from thinkcost.read.providers.messages import prompt_text
+from thinkcost.read.records import Call, Record, Response, dig, first_of
 
-_SHARD = re.compile(r"(.+)_(\d{1,4})")
+_NUMBERED = re.compile(r"(.+)_(\d{1,4})")
 _CAP = re.compile(rb"\bmax_out_len ?= ?(\d{1,9})\b")
 _GRADE = ("cascade_correct", "correct", "is_correct", "passed")
 _GOLD = ("references", "answer", "refr")
@@ -30,39 +27,29 @@ def _matches(record: Record) -> bool:
 
 
 def _read(log: Log) -> Iterator[Response]:
-    path, rows = place(log), log.first
-    task, offset = _dataset(path) if path else (None, 0)
+    path, rows = log.path, log.first
+    benchmark, offset = _benchmark(log, path) if path else (None, 0)
     model, details, cap = None, None, None
     if path and path.parent.parent.name == "predictions":
-        model, cap = path.parent.name, _cap(path.parents[2])
-        details = dig(load_json(twin(path, "results").with_name(f"{task}.json")), "details")
+        model, cap = path.parent.name, _cap(log, path.parents[2])
+        details = log.side_record(counterpart(path, "results").with_name(f"{benchmark}.json")).get("details")
     counts_from_zero = any(type(row.get("gold")) is int for row in rows.values())  # a gold of 0 is left out
     thinks = sum(_END in str(row["prediction"]) for row in rows.values()) > len(rows) / 2
-    prefix = f"{task}/" if task else ""
-    for log.line, (key, row) in enumerate(rows.items(), 1):  # noqa: B020
+    for key, row in zip(rows, log.numbered(rows.values()), strict=True):
         index = offset + int(key)
         item, target, grade = _scored(details, index) if details else (index, None, None)
         target = gold(row.get("gold", 0 if target is None and counts_from_zero else target))
         prompt, lengths = prompt_text(row.get("origin_prompt")), row.get("res_length")
-        texts = row["prediction"] if "origin_prompt" in row else None  # else the likeliest label
+        texts = row["prediction"] if "origin_prompt" in row else None  # else it is the likeliest label
         texts = texts if isinstance(texts, list) else [texts]
         for number, text in enumerate(texts):
-            response = Response(
-                row,
-                model=model,
-                task=task,
-                item=f"{prefix}{item}",
-                prompt=prompt,
-                answer=text,
-                gold=target,
-                correct=grade if len(texts) == 1 else None,
-                max_tokens=cap,
-            )
+            call = Call(model=model, prompt=prompt, answer=text, max_tokens=cap)
             if thinks and text and not grade and _END not in text and "<think>" not in text:
-                response.trace, response.answer = text, ""  # reasoning that no answer followed has no tag
+                call.trace, call.answer = text, ""  # reasoning that no answer followed has no tag
             if lengths:  # a recount with a local tokenizer
-                response.tokens, response.tokens_estimated = _of_repeat(lengths, number), True
-            yield response
+                call.tokens, call.tokens_estimated = _of_repeat(lengths, number), True
+            own_grade = grade if len(texts) == 1 else None
+            yield Response([call], row, benchmark=benchmark, item=item, gold=target, score=own_grade)
 
 
 def _scored(details: Any, index: int) -> tuple[int, Any, bool | float | None]:
@@ -80,23 +67,18 @@ def _of_repeat(value: Any, repeat: int) -> Any:
     return dig(value, repeat) if isinstance(value, list) else value
 
 
-def _dataset(path: Path) -> tuple[str, int]:
-    """The name, and how many rows the shards before this one hold. A name can itself end in a number."""
-    if (shard := _SHARD.fullmatch(path.stem)) and not twin(path, "results").exists():
-        earlier = [path.with_stem(f"{shard[1]}_{number}") for number in range(int(shard[2]))]
-        if all(each.is_file() for each in earlier):
-            return shard[1], sum(_size(each, each.stat().st_mtime_ns) for each in earlier)
+def _benchmark(log: Log, path: Path) -> tuple[str, int]:
+    """The name, and how many rows the numbered files before this one hold. A name can itself end in a number."""
+    if (numbered := _NUMBERED.fullmatch(path.stem)) and not log.exists(counterpart(path, "results")):
+        earlier = [path.with_stem(f"{numbered[1]}_{number}") for number in range(int(numbered[2]))]
+        if all(map(log.exists, earlier)):
+            return numbered[1], sum(len(log.side_record(each)) for each in earlier)
     return path.stem, 0
 
 
-@lru_cache(maxsize=1024)
-def _size(shard: Path, _modified: int) -> int:
-    return len(load_json(shard))
-
-
-def _cap(root: Path) -> int | None:
+def _cap(log: Log, root: Path) -> int | None:
     """The configs are Python, so they are searched and never run. Only a cap that all agree on is sure."""
-    caps = {cap for config in root.glob("configs/*.py") for cap in _CAP.findall(config.read_bytes())}
+    caps = {cap for config in log.find(root, "configs/*.py") for cap in _CAP.findall(config.read_bytes())}
     return int(caps.pop()) if len(caps) == 1 else None
 
 
@@ -108,12 +90,5 @@ def _is_results(record: Record) -> bool:
     return "example_abbr" in row or "origin_prediction" in row or ("pred" in row and len(row.keys() & _GOLD) > 0)
 
 
-FORMATS = (
-    Format("OpenCompass predictions", _matches, lambda log: on_unit_scale(_read(log), log)),
-    side_file(
-        "OpenCompass's scores",
-        _is_results,
-        lambda path: twin(path, "predictions").parent.glob(f"{escape(path.stem)}*.json"),
-        "the whole output folder, which has predictions/",
-    ),
-)
+_SCORES = SideFile("OpenCompass's scores", _is_results, "the whole output folder, which has predictions/")
+READER = Reader("OpenCompass predictions", _matches, _read, (_SCORES,))

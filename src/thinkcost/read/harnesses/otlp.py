@@ -3,22 +3,21 @@
 from collections.abc import Iterator
 
 from thinkcost.read.log import Log
+from thinkcost.read.protocol import Reader
 from thinkcost.read.providers import spans
-from thinkcost.read.response import Format, Response
+from thinkcost.read.records import Response
 
 
 def _read(log: Log) -> Iterator[Response]:
-    total = kept = 0
     for export in log.records():
-        for resource in export.get("resourceSpans") or ():
-            for scope in resource.get("scopeSpans") or ():
-                for span in scope.get("spans") or ():
-                    total += 1
-                    if responses := spans.parse(span):
-                        kept += 1
-                        yield from responses
-    if kept < total:
-        log.note(f"{log.name}: left out {total - kept} of {total} spans, which are no model call.")
+        scopes = (scope for each in export.get("resourceSpans") or () for scope in each.get("scopeSpans") or ())
+        for span in (span for scope in scopes for span in scope.get("spans") or ()):
+            responses = spans.parse(span) or []
+            if not responses:
+                log.leave_out("with no model call")
+            for response in responses:
+                response.record = span
+                yield response
 
 
-FORMATS = (Format("an OTLP export", lambda record: isinstance(record.get("resourceSpans"), list), _read),)
+READER = Reader("an OTLP export", lambda record: isinstance(record.get("resourceSpans"), list), _read)

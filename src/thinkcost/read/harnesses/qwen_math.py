@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from thinkcost.read.harnesses.layout import has, is_users_table, side_file, text_id
+from thinkcost.read.harnesses.folders import is_users_table
 from thinkcost.read.harnesses.scores import gold, score
-from thinkcost.read.log import Log, Record
-from thinkcost.read.response import Format, Response, dig
+from thinkcost.read.log import Log
+from thinkcost.read.protocol import Reader, SideFile, has
+from thinkcost.read.records import Call, Record, Response, dig
 
 
 def _matches(record: Record) -> bool:
@@ -15,26 +16,16 @@ def _matches(record: Record) -> bool:
 
 def _read(log: Log) -> Iterator[Response]:
     for row in log.records():
-        item = f"{row['idx']}-{text_id(row['question'])[:6]}"  # idx restarts in each data set, and none is named
         reasons = row.get("finish_reason")
         for number, text in enumerate(row["code"]):
-            yield Response(
-                row,
-                item=item,
-                prompt=row["question"],
-                answer=text,
-                gold=gold(row["gt"]),
-                correct=score(dig(row, "score", number)),
-                finish_reason=reasons[number] if isinstance(reasons, list) else reasons,
-            )
+            reason = reasons[number] if isinstance(reasons, list) else reasons
+            call = Call(prompt=row["question"], answer=text, finish_reason=reason)
+            yield Response([call], row, item=row["idx"], gold=gold(row["gt"]), score=score(dig(row, "score", number)))
 
 
-FORMATS = (
-    Format("Qwen2.5-Math output", _matches, _read, self_contained=True),
-    side_file(
-        "Qwen2.5-Math's summary",
-        has("num_samples", "num_scores", "timeout_samples"),
-        lambda path: path.parent.glob("*.jsonl*"),
-        "the .jsonl file that --save_outputs writes",
-    ),
+_SUMMARY = SideFile(
+    "Qwen2.5-Math's summary",
+    has("num_samples", "num_scores", "timeout_samples"),
+    "the .jsonl file that --save_outputs writes",
 )
+READER = Reader("Qwen2.5-Math output", _matches, _read, (_SUMMARY,))

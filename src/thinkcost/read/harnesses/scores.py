@@ -1,12 +1,8 @@
 """Grades out of a harness's scores, and gold answers out of its targets."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Collection
 from typing import Any
-
-from thinkcost.read.log import Log
-from thinkcost.read.response import Response
 
 # Metrics that say whether an answer is right, from 0 to 1. A task that has one of the first few, which
 # extract the answer, often reports a literal match too.
@@ -30,7 +26,6 @@ CORRECTNESS = (
     "qem",
     "pass@1",
 )
-_SHOW_THE_SCALE = 500
 _WORDS = {"c": True, "yes": True, "true": True, "p": 0.5, "i": False, "n": False, "no": False, "false": False}
 
 
@@ -48,19 +43,6 @@ def score(value: Any) -> bool | float | None:
     except (TypeError, ValueError):
         return None
     return number if math.isfinite(number) else None
-
-
-def on_unit_scale(responses: Iterable[Response], log: Log) -> Iterator[Response]:
-    """A 1 is full marks only if no score lies outside 0 to 1. The first responses show which scale it is."""
-    placed = ((log.line, response) for response in responses)
-    first = list(islice(placed, _SHOW_THE_SCALE))
-    other_scale = any(not 0 <= (response.correct or 0) <= 1 for _, response in first)
-    if other_scale:
-        log.note("Scores that do not run from 0 to 1 are not grades. Name a grade with --map correct=COLUMN.")
-    for log.line, response in chain(first, placed):  # noqa: B020
-        if other_scale:
-            response.correct = response.gold = None
-        yield response
 
 
 def gold(target: Any) -> str | list[str] | None:

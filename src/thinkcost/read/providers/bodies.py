@@ -1,28 +1,22 @@
-"""The bodies that an API returns itself. Each module has KEYS, one of which its bodies hold, and `parse`."""
+"""The bodies that an API itself returns. Each provider's module has `parse`, and KEYS, of which its bodies hold one."""
 
 from collections.abc import Callable
-from types import ModuleType
 
-from thinkcost.read.log import Record
-from thinkcost.read.providers import anthropic, bedrock, chat, failures, gemini, ollama, responses
-from thinkcost.read.response import Response
+from thinkcost.read.providers import anthropic, bedrock, chat, error_bodies, gemini, ollama, responses_api
+from thinkcost.read.records import Record, Response
 
 Parsers = tuple[tuple[str, Callable[[Record], list[Response] | None]], ...]
 
-
-def by_key(*modules: ModuleType) -> Parsers:
-    return tuple((key, module.parse) for module in modules for key in module.KEYS)
-
-
-PARSERS = by_key(chat, responses, anthropic, gemini, bedrock, ollama, failures)
+_PROVIDERS = (chat, responses_api, anthropic, gemini, bedrock, ollama, error_bodies)
+BODIES: Parsers = tuple((key, provider.parse) for provider in _PROVIDERS for key in provider.KEYS)
 
 
-def parse_first(parsers: Parsers, body: Record) -> list[Response] | None:
+def parse_first(parsers: Parsers, record: Record) -> list[Response] | None:
     for key, parse in parsers:
-        if key in body and (found := parse(body)) is not None:
-            return found
+        if key in record and (responses := parse(record)) is not None:
+            return responses
     return None
 
 
-def parse_wrapped(body: object) -> list[Response] | None:
-    return parse_first(PARSERS, body) if isinstance(body, dict) else None
+def parse_body(body: object) -> list[Response] | None:
+    return parse_first(BODIES, body) if isinstance(body, dict) else None

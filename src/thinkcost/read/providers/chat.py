@@ -1,16 +1,15 @@
 """OpenAI's Chat Completions and legacy completions, and the many servers that copy them."""
 
-from typing import Any
-
-from thinkcost.read.log import Record
+from thinkcost.read.providers.error_bodies import failed
 from thinkcost.read.providers.messages import flat_text, take_message
-from thinkcost.read.providers.usage import cost_of, generated, shared
-from thinkcost.read.response import Response
+from thinkcost.read.records import Call, Record, Response, first_of
+from thinkcost.read.usage import Usage, share_usage
+from thinkcost.vocabulary import OUT_OF_ROOM, finish_meaning
 
 KEYS = ("choices",)
 _OBJECTS = ("chat.completion", "text_completion")
 _BARE_KEYS = {"choices", "model", "id", "created", "usage"}
-_NATIVE_CUTS = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
+_TICKS_PER_DOLLAR = 1e10  # xAI
 
 
 def parse(body: Record) -> list[Response] | None:
@@ -18,29 +17,19 @@ def parse(body: Record) -> list[Response] | None:
     if kind == "chat.completion.chunk":
         return []
     if not choices and kind in _OBJECTS:
-        return [Response(body, model=model, finish_reason="error")]
+        return failed(model)
     if kind not in _OBJECTS and not _holds_choices(body):
         return None
     if choices[0].get("delta") and not choices[0].get("message"):
         return []
-    responses = [_choice(body, model, choice) for choice in choices]
-    usage = body.get("usage") or {}
-    output: Any = usage.get("completion_tokens", usage.get("output_tokens"))
-    prompt: Any = usage.get("prompt_tokens", usage.get("input_tokens"))
-    details = usage.get("completion_tokens_details") or usage
-    reasoning = details.get("reasoning_tokens", usage.get("reasoning_tokens"))
-    total = usage.get("total_tokens")
-    gap = total - prompt - output if total and prompt and output is not None else 0
-    if gap > 0 and gap != reasoning:
-        other_input = _other_input(usage, gap)
-        prompt, gap = prompt + other_input, gap - other_input
-    tokens = generated(output, reasoning, prompt, total, apart=str(model).startswith("grok"))
-    if gap > 0 and not reasoning:
-        tokens, reasoning = output + gap, None
-        for response in responses:
-            response.reasoning_hidden |= not response.trace
-            response.tokens_estimated = "gemini" not in str(model)  # the one server known to do this
-    return shared(responses, tokens, reasoning, prompt, cost_of(usage))
+    usage = _usage(body.get("usage") or {}, str(model))
+    calls = share_usage([_choice(body, choice) for choice in choices], usage)
+    if not usage.reasoning and usage.output is not None and (usage.beyond_output or 0) > 0:
+        for call in calls:  # the reasoning shows only in the total
+            call.reasoning_tokens = None
+            call.reasoning_hidden |= not call.trace
+            call.tokens_estimated |= "gemini" not in str(model)  # the one server that is known to do this
+    return [Response([call]) for call in calls]
 
 
 def _holds_choices(body: Record) -> bool:
@@ -54,25 +43,50 @@ def _holds_choices(body: Record) -> bool:
     return "text" in first and ("finish_reason" in first or bare)
 
 
-def _choice(body: Record, model: str | None, choice: Record) -> Response:
-    response = Response(body, model=model, finish_reason=choice.get("finish_reason") or None)
+def _choice(body: Record, choice: Record) -> Call:
+    call = Call(model=body.get("model"), time=body.get("created"), finish_reason=choice.get("finish_reason") or None)
     if choice.get("error"):
-        response.finish_reason = "error"
-    elif (native := choice.get("native_finish_reason")) and native.lower() in _NATIVE_CUTS:
-        response.finish_reason = "length"
+        call.finish_reason = "error"
+    elif finish_meaning(choice.get("native_finish_reason")) in OUT_OF_ROOM:
+        call.finish_reason = "length"
     message = choice.get("message") or {"content": choice.get("text")}
-    take_message(response, message)
+    take_message(call, message)
     if details := message.get("reasoning_details"):
         full = [detail for detail in details if detail.get("type") == "reasoning.text" and detail.get("text")]
-        response.trace = response.trace or flat_text(full or [detail.get("summary") for detail in details])
-        response.reasoning_hidden = not full
-    return response
+        call.trace = call.trace or flat_text(full or [detail.get("summary") for detail in details])
+        call.reasoning_hidden = not full
+    return call
 
 
-def _other_input(usage: Record, gap: int) -> int:
-    """Input that the total holds and the prompt count does not."""
-    details = usage.get("prompt_tokens_details") or {}
-    cache = (usage.get("cache_read_input_tokens") or 0) + (usage.get("cache_creation_input_tokens") or 0)
-    if gap in (details.get("audio_tokens"), details.get("cached_tokens")):
-        return gap
-    return cache if cache <= gap else 0
+def _usage(counts: Record, model: str) -> Usage:
+    of_input, of_output = counts.get("prompt_tokens_details") or {}, counts.get("completion_tokens_details") or {}
+    usage = Usage(
+        output=first_of(counts, ("completion_tokens", "output_tokens")),
+        reasoning=of_output.get("reasoning_tokens", counts.get("reasoning_tokens")),
+        input=first_of(counts, ("prompt_tokens", "input_tokens")) or None,
+        total=counts.get("total_tokens"),
+        cached=first_of(counts | of_input, ("cache_read_input_tokens", "prompt_cache_hit_tokens", "cached_tokens")),
+        cache_write=first_of(counts | of_input, ("cache_creation_input_tokens", "cache_write_tokens")),
+        cost=cost_in(counts),
+        reasoning_apart=model.startswith("grok"),
+        total_is_whole=True,
+    )
+    rest = usage.beyond_output or 0
+    if usage.input and rest > 0 and rest != usage.reasoning:  # the total may hold input that the prompt count lacks
+        cache = (counts.get("cache_read_input_tokens") or 0) + (counts.get("cache_creation_input_tokens") or 0)
+        if rest in (of_input.get("audio_tokens"), of_input.get("cached_tokens")):
+            usage.input += rest
+        elif cache <= rest:
+            usage.input += cache
+    return usage
+
+
+def cost_in(usage: Record) -> float | None:
+    if ticks := usage.get("cost_in_usd_ticks"):
+        return ticks / _TICKS_PER_DOLLAR
+    cost = usage.get("cost")
+    if isinstance(cost, dict):  # Perplexity
+        return cost.get("total_cost")
+    if usage.get("is_byok"):  # OpenRouter's `cost` is then only its fee
+        return (cost or 0) + ((usage.get("cost_details") or {}).get("upstream_inference_cost") or 0)
+    return cost

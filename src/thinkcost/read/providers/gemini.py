@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from thinkcost.read.log import Record
+from thinkcost.read.providers.error_bodies import failed
 from thinkcost.read.providers.messages import ended_in, paragraphs
-from thinkcost.read.providers.usage import generated, shared
-from thinkcost.read.response import Response, dig
+from thinkcost.read.records import Call, Record, Response, dig
+from thinkcost.read.usage import Usage, share_usage
 
 KEYS = ("candidates", "promptFeedback", "prompt_feedback", "usageMetadata")
 
@@ -20,6 +20,7 @@ class _Names(NamedTuple):
     reasoning: str = "thoughtsTokenCount"
     prompt: str = "promptTokenCount"
     tool_prompt: str = "toolUsePromptTokenCount"
+    cached: str = "cachedContentTokenCount"
     total: str = "totalTokenCount"
 
 
@@ -35,7 +36,7 @@ def parse(body: Record) -> list[Response] | None:
     model, usage = body.get(names.model), body.get(names.usage) or {}
     if not body.get("candidates"):
         blocked = isinstance(body.get(names.feedback), dict) or (model and dig(usage, names.prompt))
-        return [Response(body, model=model, finish_reason="error")] if blocked else None
+        return failed(model) if blocked else None
     if not isinstance(first, dict):
         return None
     if not (dig(first, "content", "parts") or (names.finish in first and (usage or names is _CAMEL))):
@@ -43,24 +44,25 @@ def parse(body: Record) -> list[Response] | None:
     reasoning, total = usage.get(names.reasoning), usage.get(names.total)
     prompt = (usage.get(names.prompt) or 0) + (usage.get(names.tool_prompt) or 0)
     output = usage.get(names.output) or (0 if reasoning or total else None)  # a zero is left out
-    tokens = generated(output, reasoning, prompt, total, apart=True)
-    candidates = [_candidate(body, model, candidate, names) for candidate in body["candidates"]]
-    return shared(candidates, tokens, reasoning, prompt, None)
+    counts = Usage(output, reasoning, prompt, total, usage.get(names.cached), reasoning_apart=True)
+    candidates = [_candidate(model, candidate, names) for candidate in body["candidates"]]
+    return [Response([call]) for call in share_usage(candidates, counts)]
 
 
-def _candidate(body: Record, model: str | None, candidate: Record, names: _Names) -> Response:
+def _candidate(model: str | None, candidate: Record, names: _Names) -> Call:
     finish = candidate.get(names.finish)
     if isinstance(finish, int):
         finish = _NUMBERED.get(finish, "OTHER")
-    response = Response(body, model=model, finish_reason=finish and finish.removeprefix("FinishReason."))
-    answer = ""
-    for part in (candidate.get("content") or {}).get("parts") or ():
-        if part.get("thought"):
-            response.trace = paragraphs(response.trace, part.get("text") or "")
-            response.reasoning_hidden = True
-        else:
-            answer += part.get("text") or ""
-        if part.get(names.call):
-            ended_in(response, "tool_calls")
-    response.answer = answer
-    return response
+    parts = (candidate.get("content") or {}).get("parts") or ()
+    call = Call(
+        model=model,
+        answer="".join(part.get("text") or "" for part in parts if not part.get("thought")),
+        tool_calls=sum(bool(part.get(names.call)) for part in parts),
+        finish_reason=finish and finish.removeprefix("FinishReason."),
+    )
+    for part in parts:
+        if part.get("thought"):  # always a summary
+            call.trace, call.reasoning_hidden = paragraphs(call.trace, part.get("text") or ""), True
+    if call.tool_calls:
+        ended_in(call, "tool_calls")
+    return call

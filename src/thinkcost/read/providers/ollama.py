@@ -1,9 +1,8 @@
 """Ollama's own chat and generate endpoints."""
 
-from thinkcost.read.log import Record
 from thinkcost.read.providers.messages import take_message
-from thinkcost.read.providers.usage import counted
-from thinkcost.read.response import Response
+from thinkcost.read.records import Call, Record, Response
+from thinkcost.read.usage import Usage, with_usage
 
 KEYS = ("done",)
 _OWN_KEYS = {"eval_count", "done_reason", "total_duration"}
@@ -20,9 +19,9 @@ def parse(body: Record) -> list[Response] | None:
         return None
     if not body["done"] or body.get("done_reason") in ("load", "unload"):
         return []
-    response = Response(body, model=body.get("model"), finish_reason=body.get("done_reason") or None)
-    take_message(response, message)
+    call = Call(model=body.get("model"), time=body.get("created_at"), finish_reason=body.get("done_reason") or None)
+    take_message(call, message)
     tokens = body.get("eval_count")
-    if response.finish_reason == "stop" and not (response.answer or response.trace) and (tokens or 0) > 1:
-        response.answer = None  # the last line of a stream: the text was in the fragments
-    return [counted(response, tokens, None, body.get("prompt_eval_count"))]
+    if call.finish_reason == "stop" and not (call.answer or call.trace) and (tokens or 0) > 1:
+        call.answer = None  # the last line of a stream: the text was in the fragments
+    return [Response([with_usage(call, Usage(tokens, input=body.get("prompt_eval_count")))])]

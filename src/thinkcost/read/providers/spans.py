@@ -3,11 +3,10 @@
 from typing import Any
 
 from thinkcost.read.cells import unquoted
-from thinkcost.read.log import Record
 from thinkcost.read.providers.messages import prompt_text
-from thinkcost.read.providers.traced import finish_word, first_of, take_output
-from thinkcost.read.providers.usage import generated, shared
-from thinkcost.read.response import Response, dig
+from thinkcost.read.providers.traced import finish_word, take_output
+from thinkcost.read.records import Call, Record, Response, dig, first_of
+from thinkcost.read.usage import Usage, share_usage
 
 KEYS = ("attributes", "gen_ai.usage.output_tokens")
 _SPAN_KEYS = {"spanContext", "spanId", "span_id", "startTimeUnixNano"}
@@ -25,6 +24,12 @@ _REASONING = (
     "ai.usage.reasoningTokens",
     "llm.token_count.completion_details.reasoning",
 )
+_CACHED = (
+    "gen_ai.usage.cache_read.input_tokens",
+    "gen_ai.usage.cache_read_input_tokens",
+    "llm.token_count.prompt_details.cache_read",
+)
+_WRITTEN = ("gen_ai.usage.cache_creation.input_tokens", "llm.token_count.prompt_details.cache_write")
 _FINISH = ("gen_ai.response.finish_reasons", "gen_ai.completion.0.finish_reason", "llm.finish_reason")
 _PROMPT = ("gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages", "input.value")
 _TEXT = ("gen_ai.completion.0.content", "ai.response.text", "ai.response.object", "output.value")
@@ -50,24 +55,22 @@ def parse(span: Record) -> list[Response] | None:
     reasons = reasons if isinstance(reasons, list) and reasons else [reasons]
     messages = unquoted(values.get("gen_ai.output.messages"))
     own_id, parent_id = _ids(span)
-    responses = []
+    calls = []
     for number, reason in enumerate(reasons):
-        response = Response(
-            span,
+        call = Call(
             model=model,
             prompt=prompt_text(unquoted(first_of(values, _PROMPT))),
             finish_reason="error" if failed else finish_word(reason),
             max_tokens=values.get("gen_ai.request.max_tokens"),
             span=own_id,
-            inside=parent_id,
+            parent_span=parent_id,
         )
         own = dig(messages, number) if len(reasons) > 1 else messages or first_of(values, _TEXT)
-        take_output(response, own)
-        response.trace = response.trace or values.get("ai.response.reasoning")
-        responses.append(response)
-    prompt, reasoning = first_of(values, _INPUT), first_of(values, _REASONING)
-    tokens = generated(output, reasoning, prompt, first_of(values, _TOTAL))
-    return shared(responses, tokens, reasoning, prompt, None)
+        take_output(call, own)
+        call.trace = call.trace or values.get("ai.response.reasoning")
+        calls.append(call)
+    usage = Usage(*(first_of(values, names) for names in (_OUTPUT, _REASONING, _INPUT, _TOTAL, _CACHED, _WRITTEN)))
+    return [Response([call]) for call in share_usage(calls, usage)]
 
 
 def _ids(span: Record) -> tuple[str | None, str | None]:

@@ -1,0 +1,86 @@
+"""`map` over shards on this machine's cores."""
+
+import gc
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+Work = TypeVar("Work")
+Done = TypeVar("Done")
+
+_PROCESS_BYTES = 500 << 20  # for the libraries, a batch, and the process that checks formulas
+_ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def processes_that_fit() -> int:
+    """One for each core, while they fit in half of the free memory. The other half is for the tables."""
+    import loky
+
+    return max(1, min(loky.cpu_count(), _free_bytes() // 2 // _PROCESS_BYTES))
+
+
+def _free_bytes() -> int:
+    import psutil
+
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # a container's limit, if it has one
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return free
+
+
+def on_cores(
+    function: Callable[[Work], Done], shards: Sequence[Work], processes: int
+) -> Generator[tuple[int, Done], None, None]:
+    """Each shard's place and result, as it ends. This process is one of the `processes`.
+
+    A shard whose worker fails in any way runs again here, so that no result is lost and an error is raised here.
+    """
+    waiting = deque(range(len(shards)))
+    ended: SimpleQueue[tuple[int, Future[Done]]] = SimpleQueue()
+    pool = _pool(processes - 1) if processes > 1 else None
+
+    def hand_out() -> None:
+        try:
+            place = waiting.popleft()
+        except IndexError:
+            return
+        try:
+            future = pool.submit(function, shards[place])  # type: ignore[union-attr]
+        except Exception as error:  # no worker can start, or one has died
+            (future := Future()).set_exception(error)
+        future.add_done_callback(partial(take_back, place))
+
+    def take_back(place: int, future: Future[Done]) -> None:
+        ended.put((place, future))
+        if not future.exception():
+            hand_out()
+
+    try:
+        for _ in range(processes - 1):
+            hand_out()
+        for _ in shards:
+            place, future = _next(waiting, ended)
+            yield place, future.result() if future and not future.exception() else function(shards[place])
+    finally:
+        waiting.clear()
+        if pool:
+            pool.shutdown(kill_workers=True)
+
+
+def _next(waiting: deque[int], ended: SimpleQueue[tuple[int, Future[Done]]]) -> tuple[int, Future[Done] | None]:
+    """A shard that a worker has ended; else one for this process to do; else wait for a worker."""
+    if ended.empty():
+        with suppress(IndexError):
+            return waiting.popleft(), None
+    return ended.get()
+
+
+def _pool(workers: int) -> Any:
+    import loky
+
+    return loky.ProcessPoolExecutor(workers, initializer=gc.set_threshold, initargs=(500_000,), env=_ONE_THREAD)

@@ -1,0 +1,28 @@
+"""What a reader is. thinkcost's own readers and those of other packages are all of this one kind."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from thinkcost.read.log import Log
+from thinkcost.read.records import Record, Response
+
+
+class SideFile(NamedTuple):
+    """A file that belongs to a log and holds no responses itself, such as a harness's summary."""
+
+    name: str
+    matches: Callable[[Record], bool]  # is given the file's first record
+    instead: str  # what a user who has only this file should point at
+
+
+class Reader(NamedTuple):
+    name: str
+    matches: Callable[[Record], bool]  # is given a file's first record
+    read: Callable[[Log], Iterable[Response]]  # reaches other files through the log, so that the cache knows them
+    side_files: tuple[SideFile, ...] = ()
+
+
+def has(*keys: str) -> Callable[[Record], bool]:
+    """A test for records that have all of these keys."""
+    wanted = set(keys)
+    return lambda record: wanted <= record.keys()

@@ -1,0 +1,65 @@
+"""What a reader gives: responses and their calls. None always means that the log does not say."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+Record = dict[str, Any]  # a row of a log, as it was decoded
+
+
+class Call(msgspec.Struct, gc=False, kw_only=True):
+    """One request to a model, and one generation."""
+
+    model: str | None = None
+    prompt: str | None = None
+    trace: str | None = None  # reasoning that the log keeps apart
+    answer: str | None = None  # the whole reply, inline reasoning included; "" if it is empty
+    tool_calls: int | None = None  # how many the reply makes
+    finish_reason: str | None = None  # the log's own word
+    max_tokens: int | None = None
+    thinking_budget: int | None = None
+    time: str | float | None = None  # ISO 8601, or seconds since 1970
+    cost: float | None = None  # in dollars
+    input_tokens: int | None = None  # with the next two included
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    tokens: int | None = None  # all that was generated, with the reasoning counted once
+    reasoning_tokens: int | None = None
+    tokens_estimated: bool = False
+    reasoning_hidden: bool = False  # encrypted, dropped or only summarised
+    span: str | None = None  # a tracer's id for this call
+    parent_span: str | None = None  # the span around it, which repeats its usage if it is a call too
+
+
+class Response(msgspec.Struct, gc=False):
+    """One attempt at one item. It has at least one call, and the last one holds the answer."""
+
+    calls: list[Call]
+    record: Record = {}  # the log's own row, which --map, --by and --workload reach into
+    run: str | None = None  # only where the log names the run better than the model does
+    benchmark: str | None = None
+    item: str | int | None = None  # unique within its benchmark
+    sample: int | None = None
+    step: int | None = None  # of training
+    gold: str | list[str] | None = None  # a list holds alternatives
+    score: bool | float | None = None  # the log's grade; only True or 1 is correct
+    end_reason: str | None = None  # a finish reason for the whole response, which overrules its last call's
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """The value at a path of keys and indices, or None where the path ends early."""
+    try:
+        for step in path:
+            value = value[step]
+    except (KeyError, IndexError, TypeError):
+        return None
+    return value
+
+
+def first_of(record: Record, names: Iterable[str]) -> Any:
+    """The value of the first of these names that is set."""
+    for name in names:
+        if (value := record.get(name)) is not None:
+            return value
+    return None

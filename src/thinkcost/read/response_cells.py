@@ -1,0 +1,78 @@
+"""From the responses that a reader gives to raw cells, with a row for each call."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import astuple
+
+from thinkcost.read.cells import Cells, look_up
+from thinkcost.read.containers.limits import BLOCK_BYTES
+from thinkcost.read.log import Log
+from thinkcost.read.options import ReadOptions
+from thinkcost.read.own_columns import own_columns
+from thinkcost.read.protocol import Reader
+from thinkcost.read.records import Call, Response
+
+RawCells = dict[str, Cells]  # by field, as the log spells them; `row` is always there
+
+
+def response_cells(responses: list[Response], numbers: list[int]) -> RawCells:
+    """`numbers` are the responses' rows in the log. Fields that no call has are left out."""
+    owners = [response for response in responses for _ in response.calls]
+    cells = dict(
+        zip(
+            Call.__struct_fields__,
+            zip(*(astuple(call) for each in responses for call in each.calls), strict=True),
+            strict=False,
+        )
+    )
+    cells |= dict(zip(Response.__struct_fields__[2:], list(zip(*map(astuple, owners), strict=True))[2:], strict=False))
+    filled: RawCells = {name: list(column) for name, column in cells.items() if column.count(None) < len(column)}
+    return filled | {
+        "row": [number for number, response in zip(numbers, responses, strict=True) for _ in response.calls],
+        "calls": [len(response.calls) for response in owners],
+        "call": [place for response in responses for place in range(len(response.calls))],
+    }
+
+
+def reader_cells(log: Log, reader: Reader, options: ReadOptions) -> Iterator[RawCells]:
+    """The columns that the user names are looked up in each response's record, and then among its fields."""
+    missing = dict(options.asked)
+    names: set[str] = set()
+    for responses, numbers in _gathered(log, reader):
+        cells = response_cells(responses, numbers)
+        # Harnesses call a benchmark a task.
+        records = (
+            [{"task": each.benchmark} | each.record for each in responses for _ in each.calls]
+            if options.asked or options.extras
+            else []
+        )
+        for field, asked in options.asked.items():
+            own = [look_up(record, asked) for record in records]
+            if asked in ("model", "item", "benchmark") or own.count(None) == len(own):
+                own = cells.get(asked, own)  # type: ignore[assignment]
+            if own.count(None) < len(own):
+                missing.pop(field, None)
+            cells["score" if field == "correct" else field] = own
+        for field in options.mapping.keys() - options.asked.keys():
+            cells.pop("score" if field == "correct" else field, None)
+        if "workload" not in options.mapping and "workload" in responses[0].record:
+            cells["workload"] = [each.record.get("workload") for each in responses for _ in each.calls]
+        if options.extras:
+            cells |= own_columns(records, {(name,) for name in cells})
+        names.update(records[0] if missing else ())
+        yield cells
+    if missing and names:
+        raise options.no_such_column(next(iter(missing)), log.name, sorted(names))
+
+
+def _gathered(log: Log, reader: Reader) -> Iterator[tuple[list[Response], list[int]]]:
+    responses, numbers, size = [], [], 0
+    for response in reader.read(log):
+        responses.append(response)
+        numbers.append(log.row)
+        size += sum(1000 + len(call.trace or "") + len(call.answer or "") for call in response.calls)
+        if size > BLOCK_BYTES:
+            yield responses, numbers
+            responses, numbers, size = [], [], 0
+    if responses:
+        yield responses, numbers

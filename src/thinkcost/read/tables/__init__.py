@@ -1,0 +1,1 @@
+"""Users' own tables: deciding a layout from the evidence in a sample, and applying it."""

@@ -1,0 +1,89 @@
+"""Token counts as a log gives them. This is the one place that knows whether reasoning is inside the output count."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import msgspec
+
+from thinkcost.read.records import Call
+from thinkcost.vocabulary import summarises
+
+_INLINE_MARKS = ("think>", "<|", "THINK]")
+
+
+class Usage(msgspec.Struct, gc=False):
+    output: int | None = None
+    reasoning: int | None = None
+    input: int | None = None  # with cache reads and writes included
+    total: int | None = None
+    cached: int | None = None
+    cache_write: int | None = None
+    cost: float | None = None
+    reasoning_apart: bool = False  # this source is known to leave reasoning out of `output`
+    total_is_whole: bool = False  # `total` holds nothing but input and generated tokens
+
+    @property
+    def beyond_output(self) -> int | None:
+        """What the total holds besides input and output."""
+        return self.total - self.input - (self.output or 0) if self.total and self.input is not None else None
+
+    def generated(self) -> int | None:
+        """All that the model generated, with its reasoning counted once."""
+        output, reasoning, rest = self.output, self.reasoning, self.beyond_output
+        if self.total_is_whole and rest is not None and (rest > 0 and not reasoning or output is None and rest >= 0):
+            return (output or 0) + rest
+        if output is None or not reasoning:
+            return output
+        if rest is None:
+            apart = self.reasoning_apart or cannot_be_inside(reasoning, output)
+        else:
+            apart = rest == reasoning or self.reasoning_apart and rest > 0
+        return output + reasoning if apart else output
+
+
+def cannot_be_inside(reasoning: float, output: float) -> bool:
+    """A gateway counts reasoning with a tokenizer of its own, so a little more than the output proves nothing."""
+    return reasoning > 1.5 * output + 20
+
+
+def with_usage(call: Call, usage: Usage) -> Call:
+    """Set the counts of a call whose texts are set already."""
+    tokens = usage.generated()
+    if tokens or not (call.answer or call.trace):  # zero beside real text means unknown
+        call.tokens, call.reasoning_tokens = tokens, usage.reasoning
+    call.input_tokens, call.cost = usage.input or None, usage.cost
+    call.cached_tokens, call.cache_write_tokens = usage.cached, usage.cache_write
+    if call.trace:
+        call.reasoning_hidden |= bool(call.model and summarises(call.model))
+    else:
+        call.trace = None
+        call.reasoning_hidden |= bool(usage.reasoning) and not any(
+            mark in (call.answer or "") for mark in _INLINE_MARKS
+        )
+    return call
+
+
+def share_usage(choices: list[Call], usage: Usage) -> list[Call]:
+    """Split one request's usage among its choices: generated tokens by the length of each text, input equally."""
+    if len(choices) == 1:
+        return [with_usage(choices[0], usage)]
+    lengths, equal = [len(call.answer or "") + len(call.trace or "") or 1 for call in choices], [1] * len(choices)
+    tokens = usage.generated()
+    generated = zip(_split(tokens, lengths), _split(usage.reasoning, lengths), strict=True)
+    inputs = zip(*(_split(count, equal) for count in (usage.input, usage.cached, usage.cache_write)), strict=True)
+    for call, length, (own, reasoning), (read, cached, written) in zip(
+        choices, lengths, generated, inputs, strict=True
+    ):
+        cost = usage.cost and usage.cost * length / sum(lengths)
+        with_usage(call, Usage(own, reasoning, read, None, cached, written, cost))
+        if tokens:  # a share that rounds to zero is still known
+            call.tokens, call.reasoning_tokens, call.tokens_estimated = own, reasoning, True
+    return choices
+
+
+def _split(count: int | None, weights: list[int]) -> Sequence[int | None]:
+    if count is None:
+        return [None] * len(weights)
+    whole = sum(weights)
+    marks = [round(count * part / whole) for part in accumulate(weights, initial=0)]
+    return [end - start for start, end in pairwise(marks)]

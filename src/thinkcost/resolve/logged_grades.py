@@ -1,0 +1,69 @@
+"""The log's own grades: those on another scale, and those in a file of their own."""
+
+from os.path import commonprefix
+from typing import Any
+
+import polars as pl
+
+from thinkcost.schema import GRADES_ONLY, IS_LAST_CALL
+from thinkcost.wording import count, listing
+
+
+def with_logged_grades(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    rows = _without_marks(rows, notes)
+    if not rows[GRADES_ONLY].any():
+        return rows
+    responses, unused = rows.filter(~pl.col(GRADES_ONLY)), []
+    for (file,), grades in rows.filter(GRADES_ONLY).partition_by("file", as_dict=True).items():
+        responses, joined = _joined(responses, grades, str(file))
+        if joined:
+            notes.append(f"{file}: its grades were joined to {count(joined, 'response')}, by item.")
+        else:
+            unused.append(file)
+    if unused:
+        notes.append(f"Passed over {listing(unused)}: it has grades, but they match no responses that lack one.")
+    return responses
+
+
+def _without_marks(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """A score of 1 is full marks only if no score in its file lies outside 0 to 1."""
+    files = rows.filter(~pl.col("score").is_between(0, 1), pl.col("grader") == "log")["file"].unique()
+    if files.is_empty():
+        return rows
+    notes.append("Scores that do not run from 0 to 1 are not grades. To grade by them, give --pass-mark SCORE.")
+    regraded = (pl.col("grader") != "log") & pl.col("score").is_not_null()
+    kept = ~pl.col("file").is_in(files.implode()) | regraded
+    return rows.with_columns(
+        pl.when(kept).then(pl.col("correct", "grader")), pl.col("partial", "near_miss", "unreadable") & kept
+    )
+
+
+def _joined(responses: pl.DataFrame, grades: pl.DataFrame, file: str) -> tuple[pl.DataFrame, int]:
+    """Only where the keys that both have lead from one grade to one response."""
+    keys = [
+        key
+        for key in ("item", "model", "run", "benchmark", "step", "sample")
+        if grades[key].count() and responses[key].count()
+    ]
+    if "item" not in keys:
+        return responses, 0
+    grades = grades.select(*keys, grade="correct", is_partial="partial").drop_nulls("grade").unique()
+    grades = grades.filter(pl.struct(keys).is_unique())
+    open_rows = responses.with_row_index().filter(IS_LAST_CALL, pl.col("grader").ne_missing("log"))
+    matched = open_rows.join(grades, on=keys)
+    if matched.select(pl.struct(keys).is_duplicated().any()).item():  # several runs fit: take the nearest file's
+        nearness = {
+            name: len(commonprefix([name, file])) + len(commonprefix([name[::-1], file[::-1]]))
+            for name in matched["file"].unique()
+        }
+        near = pl.col("file").replace_strict(nearness)
+        matched = matched.filter(near == near.max().over(keys)).filter(pl.struct(keys).is_unique())
+    changes: dict[str, Any] = {
+        "correct": matched["grade"],
+        "partial": matched["is_partial"],
+        "grader": "log",
+        "unreadable": False,
+    }
+    return responses.with_columns(
+        responses[name].clone().scatter(matched["index"], new) for name, new in changes.items()
+    ), matched.height

@@ -1,0 +1,63 @@
+"""From measured rows to the tables of responses and of calls."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import polars as pl
+
+from thinkcost.resolve.calls import RESPONSE, responses_of, with_loops, with_tokens
+from thinkcost.resolve.copies import without_copies
+from thinkcost.resolve.items import with_items
+from thinkcost.resolve.logged_grades import with_logged_grades
+from thinkcost.resolve.outcomes import with_outcomes
+from thinkcost.resolve.run_names import with_run_names
+from thinkcost.schema import (
+    CALLS,
+    CALLS_MARK,
+    CALLS_VERSION,
+    EXTRA,
+    IS_LAST_CALL,
+    KEYS,
+    POSITION,
+    RUN_LABEL,
+    TABLE,
+    TABLE_MARK,
+    TABLE_VERSION,
+)
+from thinkcost.vocabulary import OUT_OF_ROOM
+
+
+class Tables(NamedTuple):
+    responses: pl.DataFrame
+    calls: pl.LazyFrame  # lazy, as few callers want it
+    notes: list[str]
+
+
+def resolve(rows: pl.DataFrame, distinct: Collection[str]) -> Tables:
+    """`distinct` names the inputs that the user means to keep apart, even if one is a copy of another."""
+    notes: list[str] = []
+    calls = without_copies(with_logged_grades(rows, notes), distinct, notes)
+    keys = with_items(with_run_names(calls.filter(IS_LAST_CALL), notes)).select(*KEYS)
+    calls = calls.with_columns(response=RESPONSE)
+    if keys.height < calls.height:
+        keys = keys[calls["response"]]
+    # Each step of a run has caps and lengths of its own, so the rules below see it as a run.
+    calls = with_loops(with_tokens(calls.with_columns(keys).with_columns(run_name="run", run=RUN_LABEL)))
+    responses = with_outcomes(responses_of(calls)).with_columns(
+        pl.lit(TABLE_VERSION, pl.Int64).alias(TABLE_MARK), run="run_name"
+    )
+    cut = (
+        pl.col("finish").is_in(OUT_OF_ROOM).fill_null(False)
+        | IS_LAST_CALL & pl.col("response_is_cut") & pl.col("end_reason").is_null()
+    )
+    table_of_calls = (
+        calls.lazy()
+        .join(responses.lazy().select("response", response_is_cut="cut"), on="response", maintain_order="left")
+        .with_columns(pl.lit(CALLS_VERSION, pl.Int64).alias(CALLS_MARK), run="run_name", cut=cut)
+        .select(*CALLS)
+    )
+    return Tables(
+        responses[[*TABLE, POSITION, *(name for name in responses.columns if name.startswith(EXTRA))]],
+        table_of_calls,
+        notes,
+    )

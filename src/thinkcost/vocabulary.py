@@ -1,0 +1,72 @@
+"""What providers and harnesses call things: finish reasons, caps, models and settings."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+_FINISH_WORDS = {
+    "stop": "stop stopped eos eos_token end end_turn stop_sequence completed complete finished endoftext",
+    "cut": "length max_tokens max_output_tokens max_new_tokens max_completion_tokens max_length "
+    "continuation incomplete truncated token_limit max_messages reasoning_deadline_exceeded",
+    "context": "model_length model_context_window_exceeded context_length context_limit",
+    "guard": "loop_guard repetition",
+    "refused": "refusal refused content_filter content_filtered guardrail_intervened safety recitation language "
+    "blocklist prohibited_content spii model_armor escalation pup_limited_disabled image_safety "
+    "image_prohibited_content image_recitation",
+    "tool": "tool_calls tool_call function_call tool_use pause_turn compaction",
+    "garbled": "malformed_function_call unexpected_tool_call too_many_tool_calls malformed_response "
+    "malformed_model_output malformed_tool_use schema_enforcement_failed",
+    "error": "error errored failed cancelled canceled abort aborted timeout server_timeout expired queued "
+    "in_progress insufficient_system_resource",
+}
+_MEANINGS = {word.replace("_", ""): meaning for meaning, words in _FINISH_WORDS.items() for word in words.split()}
+OUT_OF_ROOM = ("cut", "context")  # the meanings that say a limit on tokens ended the call
+
+# Where settings hold several of these, the first one is the cap.
+CAP_NAMES = (
+    *("max_completion_tokens", "max_output_tokens", "max_gen_toks", "max_new_tokens", "max_tokens"),
+    *("maxOutputTokens", "maxTokens", "max_out_len", "num_predict"),
+)
+
+MODEL_NAME = re.compile(
+    r"(?i)(?<![a-z])(?:gpt|chatgpt|o[134](?![a-z\d])|claude|sonnet|opus|haiku|gemini|gemma|llama|qwen|qwq|deepseek|r1\b"
+    r"|mi[sx]tral|magistral|grok|phi-?\d|glm|kimi|minimax|olmo|nemotron|command-r|vicuna|\d+(?:\.\d+)?b(?![a-z\d]))"
+)
+_SUMMARISES = re.compile(r"(?:^|[/:.])(?:gemini-|claude-(?!3)|gpt-[5-9]|o[134](?:-|$))")
+
+
+@lru_cache(maxsize=1024)
+def finish_meaning(reason: str | None) -> str | None:
+    """One of the keys above. A word that is not listed has no meaning, so it never counts as finished."""
+    word = (reason or "").lower().partition(":")[0].rpartition(".")[2]  # as in FinishReason.STOP, or "safety: why"
+    return _MEANINGS.get(re.sub("[^a-z]", "", word))
+
+
+def cap_in(settings: Mapping[str, Any] | None) -> int | None:
+    """The cap in a request's settings, where it may be written as text."""
+    caps = (str(settings.get(name)).removesuffix(".0") for name in CAP_NAMES) if settings else ()
+    return next((int(cap) for cap in caps if cap.isdecimal() and int(cap)), None)
+
+
+@lru_cache(maxsize=256)
+def summarises(model: str) -> bool:
+    """Whether this model shows only a summary of its reasoning."""
+    return bool(_SUMMARISES.search(model.lower()))
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    return tuple(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
+
+
+def word_set(text: str) -> frozenset[str]:
+    """Each word, and its plural."""
+    return frozenset(word + ending for word in text.split() for ending in ("", "s"))
+
+
+SETTING_WORDS = word_set(
+    "effort temperature temp budget shot prompt variant condition config configuration setting method strategy mode "
+    "format arm thinking reasoning cot system template version style quant quantization treatment approach cap"
+)
