@@ -1,12 +1,18 @@
 """The error of the token estimate on real traces with real counts, beside characters / 4.
 
-    python -m benchmarks.token_estimate [DATA_FOLDER]
+    python -m benchmarks.token_estimate [DATA_FOLDER [DJANGO_FOLDER QWEN_TIKTOKEN O200K_TIKTOKEN]]
 
 "Held out" refits the costs without the source and without the others that are named after its maker.
+With Django's package folder and two vocabulary files, it also compares languages and tokenizers.
 """
 
+import base64
+import gettext
+import json
+import re
 import sys
 import time
+import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
@@ -16,9 +22,17 @@ import polars as pl
 from benchmarks.grading import records
 from thinkcost.measure.counting import COSTS, cost_table, estimate_tokens, total_costs
 
-FITTED = 4  # the other costs follow from how tokenizers cut text, or are of what these traces hardly hold
+FITTED = 4  # the other costs follow from how tokenizers cut text, or are fitted to other languages
 # Servers of open models, which return all the text that they count.
 OPEN_SERVERS = ["chat_compatible", "deepseek", "groq", "llamacpp", "ollama_openai_compat", "vllm"]
+# How each tokenizer cuts text before it merges bytes.
+_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_SHORT, _LEAD, _SPACE = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)", r"[^\r\n\p{L}\p{N}]?", r"\s*[\r\n]+|\s+(?!\S)|\s+"
+PATTERNS = [
+    rf"{_SHORT}|{_LEAD}\p{{L}}+|\p{{N}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|{_SPACE}",
+    rf"{_LEAD}(?:{_UPPER}*{_LOWER}+|{_UPPER}+{_LOWER}*){_SHORT}?|\p{{N}}{{1,3}}"
+    rf"| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{_SPACE}",
+]
 
 
 def sources(data):
@@ -47,6 +61,43 @@ def sources(data):
     }
 
 
+def ten_languages(data):
+    """For each language, the generated texts without their echoed prompts, and their total by Qwen's tokenizer."""
+    found = {}
+    for language, truth in json.loads((data / "studies/ten-languages.json").read_bytes()).items():
+        rows = records(data / "studies/ten-languages", f"{language}.jsonl.gz")
+        texts = [row["output"].partition("<|im_start|>assistant\n")[2] for _, row in rows]
+        found[language] = pl.Series(texts), truth["qwen_tokens"]
+    return found
+
+
+def translated_messages(django):
+    """For each language with more than 40 of them, Django's messages that are whole sentences of plain text."""
+    found = defaultdict(set)
+    for path in django.glob("**/locale/*/LC_MESSAGES/*.mo"):
+        with path.open("rb") as file:
+            for english, text in gettext.GNUTranslations(file)._catalog.items():
+                if isinstance(english, str) and len(english) > 30 and text != english and not re.search("[%{<]", text):
+                    found[path.parts[-3]].add(text)
+    kept = (name for name in sorted(found) if len(found[name]) > 40 and not name.startswith(("en", "es_")))
+    return {name: pl.Series(sorted(found[name])) for name in kept}
+
+
+def compare_tokenizers(data, django, *vocabularies):
+    import tiktoken
+
+    encoders = []
+    for path, pattern in zip(vocabularies, PATTERNS, strict=True):
+        lines = map(bytes.split, path.read_bytes().splitlines())
+        ranks = {base64.b64decode(token): int(rank) for token, rank in lines}
+        encoders.append(tiktoken.Encoding(path.name, pat_str=pattern, mergeable_ranks=ranks, special_tokens={}))
+    traces = {f"{language} traces": texts for language, (texts, _) in ten_languages(data).items()}
+    print("\n| text | estimate / Qwen | estimate / o200k |\n|---|---|---|")
+    for name, texts in (traces | translated_messages(django)).items():
+        counts = [sum(len(each.encode(unicodedata.normalize("NFC", text))) for text in texts) for each in encoders]
+        print(f"| {name} |", " | ".join(f"{estimate_tokens(texts).sum() / count:.2f}" for count in counts), "|")
+
+
 def features(texts):
     return np.column_stack([total_costs(texts, cost_table([(1, *cost[1:])])) for cost in COSTS.values()])
 
@@ -67,7 +118,7 @@ def error(estimates, tokens):
     return f"{estimates.sum() / tokens.sum() - 1:+.1%} / {np.median(abs(estimates / tokens - 1)):.1%}"
 
 
-def main(data):
+def main(data, *others):
     real = sources(data)
     samples = {name: (features(texts), tokens) for name, (texts, tokens) in real.items()}
     print("Error of the total / median error of one response\n")
@@ -77,13 +128,19 @@ def main(data):
         guesses = [estimate_tokens(texts), features(texts) @ held_out, texts.str.len_chars() / 4]
         errors = " | ".join(error(np.asarray(guess), tokens) for guess in guesses)
         print(f"| {name} | {len(tokens)} | {errors} |")
-    print("\nFitted costs:", dict(zip(COSTS, (fit(samples.values()) * 100).round().tolist(), strict=True)))
+    print("\nFitted costs:", dict(zip(COSTS, (fit(samples.values())[:FITTED] * 100).round().tolist(), strict=False)))
+    ratios = (
+        f"{name} {estimate_tokens(texts).sum() / total:.2f}" for name, (texts, total) in ten_languages(data).items()
+    )
+    print("Estimate / truth:", ", ".join(ratios))
     start = time.process_time()
     for texts, _ in real.values():
         estimate_tokens(texts)
     megabytes = sum(texts.str.len_bytes().sum() for texts, _ in real.values()) / 1e6
     print(f"{megabytes / (time.process_time() - start):.0f} MB a second of processor time")
+    if others:
+        compare_tokenizers(data, *others)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data"))
+    main(*map(Path, sys.argv[1:] or ["../shared/data"]))

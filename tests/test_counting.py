@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.token_estimate import sources
+from benchmarks.token_estimate import sources, ten_languages
 from thinkcost.errors import InputError
 from thinkcost.measure.counting import COSTS, count_tokens, estimate_tokens
 
@@ -24,7 +24,7 @@ def slowly(text):
     return max(1, (hundredths + 50) // 100)
 
 
-@given(st.lists(st.none() | st.text("ab Z09.\\{\n\t\0éя中π≤😀", max_size=40), max_size=8))
+@given(st.lists(st.none() | st.text("abj Z09.\\{\n\t\0éяіক中ệπ≤😀", max_size=40), max_size=8))
 def test_the_estimate_adds_up_the_costs_of_each_text_alone(texts):
     estimates = estimate_tokens(pl.Series(texts, dtype=pl.String))
     assert estimates.dtype == pl.Int64
@@ -35,6 +35,12 @@ def test_the_estimate_is_near_real_counts_for_prose_and_mathematics(data):
     errors = {name: estimate_tokens(texts).sum() / tokens.sum() - 1 for name, (texts, tokens) in sources(data).items()}
     assert len(errors) == 9
     assert max(map(abs, errors.values())) < 0.10, errors
+
+
+def test_the_estimate_is_near_real_counts_in_ten_languages(data):
+    errors = {name: estimate_tokens(texts).sum() / total - 1 for name, (texts, total) in ten_languages(data).items()}
+    assert len(errors) == 10
+    assert max(map(abs, errors.values())) < 0.15, errors
 
 
 @pytest.fixture

@@ -21,10 +21,17 @@ def _other_than(some: bytes) -> bytes:
     return _ANY.translate(None, some)
 
 
+# Pairs of letters that are at least five times as common in other languages as in English. Vocabularies are
+# mostly English, so a word tends to be cut there. "a:jz" stands for "aj" and "az".
+_FOREIGN_PAIRS = (
+    "a:ajz b:hi d:hn e:hjkuz g:y i:hijkuw j:aeint k:acklortuy l:gjm m:hl n:j o:jz r:jz s:kvz t:knz u:jkouz v:nou "
+    "w:uy y:adfkrtw z:aimnou"
+)
+
 # Tokenizers cut text where the kind of character changes, so each cost is that of one byte after another.
 # name: (hundredths of a token, the byte before, the byte). benchmarks/token_estimate.py fits the first four.
 COSTS = {
-    "word": (90, _other_than(_LETTERS), _LETTERS),
+    "word": (86, _other_than(_LETTERS), _LETTERS),
     "digit": (93, _ANY, _DIGITS),  # some tokenizers take one digit at a time, others three
     "punctuation": (81, _other_than(_MARKS), _MARKS),
     "more punctuation": (30, _MARKS, _MARKS),  # "}{" and "\\)" are single tokens
@@ -32,12 +39,28 @@ COSTS = {
     "line break": (100, _other_than(_MARKS + b"\n"), b"\n"),  # it joins a full stop
     "length": (2, _ANY, _LETTERS + b" \n"),  # long words and long runs are split
     "indent": (70, b"\n", b" \t"),
-    # Beyond ASCII, a character's first byte in UTF-8 tells its script.
-    "accented letter": (100, _ANY, _ANY[0xC2:0xCE]),
-    "Greek, Cyrillic, Hebrew or Arabic": (38, _ANY, _ANY[0xCE:0xE0]),
-    "Indic or Thai": (50, _ANY, b"\xe0\xe1"),
+    # The rest follow Qwen's tokenizer. Beyond ASCII, a character's first two bytes in UTF-8 tell its script.
+    **{pairs: (180, pairs[0].encode(), pairs[2:].encode()) for pairs in _FOREIGN_PAIRS.split()},
+    "final a, i or u": (25, b"aiu", b" ,."),
+    "western accent": (120, _ANY, b"\xc2\xc3"),
+    "other accent": (43, _ANY, _ANY[0xC4:0xCE]),
+    "Vietnamese": (-140, b"\xe1", b"\xba\xbb"),  # whole syllables are tokens, so its accents cut no words
+    "Greek": (102, _ANY, b"\xce\xcf"),
+    "Cyrillic": (38, _ANY, b"\xd0\xd1"),
+    # A letter that Russian or Arabic lacks marks a language with far fewer tokens of its own.
+    "Ukrainian or Serbian letter": (310, b"\xd1", _ANY[0x92:0xA0]),
+    "other Cyrillic letter": (310, _ANY, b"\xd2\xd3"),
+    "Persian or Urdu letter": (173, _ANY, _ANY[0xDA:0xE0]),
+    "Armenian": (115, _ANY, _ANY[0xD4:0xD7]),
+    "Hebrew or Arabic": (44, _ANY, _ANY[0xD7:0xDA]),
+    "Devanagari": (113, b"\xe0", b"\xa4\xa5"),
+    "Bengali": (127, b"\xe0", b"\xa6\xa7"),
+    "other Indic": (150, b"\xe0", _ANY[0xA8:0xB8] + _ANY[0xBA:0xC0]),
+    "Thai": (58, b"\xe0", b"\xb8\xb9"),
+    "Georgian and others": (113, b"\xe1", _ANY[0x80:0xB8]),
     "symbol or emoji": (100, _ANY, b"\xe2" + _ANY[0xF0:]),
-    "Chinese, Japanese or Korean": (68, _ANY, _ANY[0xE3:0xF0]),
+    "Chinese or Japanese": (65, _ANY, _ANY[0xE3:0xEA] + b"\xee\xef"),
+    "Korean": (78, _ANY, _ANY[0xEA:0xEE]),
 }
 
 _loading = threading.Lock()
@@ -54,7 +77,7 @@ def estimate_tokens(texts: pl.Series) -> pl.Series:
 
 def cost_table(costs: list[tuple[int, bytes, bytes]]) -> np.ndarray:
     """The cost of each pair of bytes, read as one little-endian number."""
-    table = np.zeros((256, 256), np.uint8)
+    table = np.zeros((256, 256), np.int16)
     for cost, before, byte in costs:
         table[np.ix_(list(byte), list(before))] += cost
     return table.ravel()
