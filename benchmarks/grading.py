@@ -65,6 +65,19 @@ def promptfoo(folder):
         yield f"result {number}", reply, row["vars"]["expected"], row["success"]
 
 
+def gaokao(folder):
+    for row in json.loads(next(folder.glob("*.json")).read_bytes())["example"]:
+        gold = row["standard_answer"]
+        yield f"index {row['index']}", row["model_output"], json.dumps(gold), row["model_answer"] == gold
+
+
+def grade_school_math(folder):
+    for place, row in records(folder, "*.jsonl"):
+        for model, attempt in row.items():
+            if isinstance(attempt, dict):
+                yield f"{place} {model}", attempt["solution"], row["ground_truth"], attempt["is_correct"]
+
+
 SOURCES = {
     "studies/lineage": lineage,
     "studies/lineage-two-caps": lineage,
@@ -75,6 +88,8 @@ SOURCES = {
     "harness/evalscope": evalscope,
     "harness/inspect/json": inspect,
     "harness/promptfoo/multiplication": promptfoo,
+    "wild/OpenLMLab--GAOKAO-Bench": gaokao,
+    "wild/openai--grade-school-math": grade_school_math,
     "studies/lineage-clipped-tag": lineage,
 }
 

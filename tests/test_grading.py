@@ -156,6 +156,9 @@ WRONG = [
     ("Answer: -42", "42"),
     ("Answer: 4.2", "42"),
     ("Answer: 42 million", "42"),
+    ("Answer: 70.000", "70000"),
+    ("Answer: 1,500", "1.5"),
+    ("Answer: 6 * 7 = 42", "7"),
     ("Answer: 42 or 43", "42"),
     ("Answer: 1 1/2", "11/2"),
     ("Answer: 0.33", "1/3"),
@@ -202,19 +205,47 @@ NO_ANSWER = [
     (" \n", "Paris"),
     ("I cannot solve this.", "42"),
     ("Let me try 42.", "42"),
-    ("The answer is not 42.", "42"),
-    ("The answer is 42. No, the answer is not that.", "42"),
     ("There are 42 apples. Next we count the", "42"),
     (r"So it is \boxed{4", "4"),
-    ("The answer is a matter of taste.", "A"),
-    ("A) too small\nB) too large", "B"),
-    ("It is not option B.", "B"),
+    ("So the correct answer is not in the given options.", "C"),
+    ("The area is 280. However, none of the given answer options match.", "B"),
+    ("所以答案是B。不对。\n【答案】 无正确答案 <eoa>", "B"),
+    ("I don't know.", "Paris"),
+    ("This answer is wrong.\n" * 30, "42"),
+    (
+        "We count the cases one by one. " * 3
+        + "Each of them has a twin, which we found above. " * 2
+        + "Now every pair has",
+        "4",
+    ),
+    ("The sum is odd.\n\n### Step 3: Find the remainder", "3"),
     ("No idea.", "no"),
     ("<<", "42"),
     ("<CALCUL", "42"),
 ]
 
 UNDECIDED = [
+    # The reply may give an answer, but we cannot read it.
+    ("The answer is not 42.", "42"),
+    ("The answer is 42. No, the answer is not that.", "42"),
+    ("The answer is a matter of taste.", "A"),
+    ("A) too small\nB) too large", "B"),
+    ("It is not option B.", "B"),
+    ("Let's see. I would go for the second one.", "B"),
+    ("Vitamin C is the right treatment.", "B"),
+    ("Option A is right about the cause. Option B is right about the cure.", "B"),
+    ("Die Antwort ist nicht 42.", "42"),
+    ("Ответ: В", "B"),
+    ("La respuesta es 18, no 16.", "18"),
+    ("Antwort: B\nMoment, das ist falsch.", "B"),
+    ("So B is a right angle.", "B"),
+    ("Sie verdient achtzehn Dollar.", "18"),
+    (r"\boxed{\text{forty-two}}", "42"),
+    (r"\boxed{280}", "B"),
+    ("B", "20%"),
+    ("So the roots are 1 and also 2.", "1, 2"),
+    ("Answer: She has 16 eggs.\nThen 9 * 2 = 18", "16"),
+    # Our rules cannot use the gold, or cannot compare the two.
     ("It rises.", '{"capability": "common sense"}'),
     ("", "{'capability': 'common sense'}"),
     ("Answer: rain", "The reply should mention rain."),
@@ -237,6 +268,19 @@ UNDECIDED = [
 
 # These name the gold on the way to something else. Which of the other grades they get is a matter of taste.
 MENTIONS = [
+    ("Answer: x = 1, y = 2", "2"),
+    ("Answer: x = 1 or x = 2", "2"),
+    ("Answer: x >= 2", "2"),
+    ("Antwort: B oder C", "B"),
+    ("答案：B或C", "B"),
+    ("答案：B、C", "B"),
+    ("正解はBではありません。", "B"),
+    ("选项B不正确。", "B"),
+    ("Wenn die Antwort: B wäre, ginge es schief.", "B"),
+    ("La respuesta no es (B).", "B"),
+    ("So x is 5. That is impossible.", "5"),
+    ("The option that is wrong is B.", "B"),
+    ("Each wrong answer is 2 points off. He gets 7.", "2"),
     ("The answer is not Paris.", "Paris"),
     ("Answer: Paris or Lyon", "Paris"),
     ("Paris is smaller than London.", "Paris"),
@@ -260,6 +304,85 @@ MENTIONS = [
     (r"\boxed{x > 42}", "42"),
     (r"\boxed{\sqrt{42}}", "42"),
 ]
+
+
+# Each is right for the first gold and wrong for the second: a form that we read only when right would raise accuracy.
+CHOICE_FORMS = [
+    "Antwort:\n\nAntwort: C",
+    "Die richtige Antwort ist C.",
+    "**Réponse finale :** C",
+    "La bonne réponse est la C.",
+    "La respuesta correcta es la opción C.",
+    "Resposta: (C) Lisboa",
+    "La risposta corretta è C.",
+    "Jawaban yang benar adalah C.",
+    "Jibu: C",
+    "Ìdáhùn: C",
+    "Правильный ответ — C.",
+    "الإجابة: ج",
+    "उत्तर: C",
+    "सही उत्तर C है।",
+    "উত্তর: গ",
+    "คำตอบคือ C",
+    "答え：Ｃ",
+    "正解はCです。",
+    "정답은 C입니다.",
+    "【解析】A不对。<eoe>\n【答案】: C <eoa>",
+    "【答案】C<eoa>",
+    "故选：C。",
+    "所以，选项 C 是正确的。",
+    "So the third option, C, is right.",
+    "That makes C the best fit.",
+    "C is the answer.",
+    "I would go with C here.",
+    "Option C is correct, not B.",
+    "C is right. None of the other options fit.",
+    "C is correct. Option B is a common trap.",
+    "Option A is wrong. Option C is correct. The rest make no sense.",
+    "The pair that does not fit is C) (99, 10).",
+    '```json\n{"answer": "C", "why": "Some say the answer is B."}\n```',
+    "{'final_answer': 'C'}",
+    '{"Antwort" : ["C"]}',
+]
+NUMBER_FORMS = [
+    ("Answer: p+q = 329+43 = 372", "372", "329"),
+    ("Answer: 1*2 + 2*3 + ... = 173", "173", "8"),
+    ("Answer: f(1, 2) = 1,000 + 5 = 1,005", "1005", "5"),
+    ("Answer: 3 apples + 4 pears = 7 fruits", "7", "3"),
+    ("Answer: 10/3 ≈ 3.33", "3.33", "3.4"),
+    ("Answer: She has 16 eggs.\n" + "She eats some and sells the rest. " * 7 + "So she makes $18.", "18", "16"),
+    ("**Answer**\n1. She has 16 eggs.\nSo she makes $18.", "18", "1"),
+    ("\\boxed{5}\n答案是经过3次检验的。", "5", "3"),
+    (r'The format is {"answer": "X"}. So \boxed{4}', "4", "5"),
+    ("She sells 13 * 2 = <<13*2=26>>26\nA: 26", "9 * 2 = 18, and 8 more\nA: 26", "9 * 2 = <<9*2=18>>18\nA: 18"),
+    ('```json\n{\n "reasoning": "The answer is 3 less.",\n "answer": "\\\\frac{1}{2}"\n}\n```', "0.5", "3"),
+    ("9 * 2 = 18\nShe makes $18 in 2 days.", "18", "2"),
+    ("So the number of coins that you could have had before the 53 is 203.", "203", "53"),
+    ("So Pam pays $10 more than Susan.", "10", "11"),
+    ("So she makes $18. That is a good day.", "18", "9"),
+    ("Let me solve this:\n\n12 × 12 = 144", "144", "12"),
+    ("Thus the point is 6 − 5i.", "6 - 5i", "6"),
+    ("Thus the diagonal is 6√2 cm.", r"6\sqrt{2}", "6"),
+    ("উত্তর: ১৮ ডলার।", "18", "81"),
+    ("الجواب: ٣٫٥", "3.5", "35"),
+    ("答え：１８ドル", "18", "81"),
+    ("**最终答案**：160分钟。", "160", "16"),
+    ("答：她赚了7万元。", "70000", "7000"),
+    ("答え：7万5000円", "75000", "5000"),
+    ("Respuesta: 2,5 millones", "2500000", "25"),
+    ("Antwort: 70.000 Dollar", "70000", "7000"),
+    ("Antwort: 1.234,5", "1234.5", "1234"),
+    ("Antwort: 1,125", "1.125", "125"),
+    ("Réponse : il gagne 70\u202f000 dollars.", "70000", "70"),
+    (r"\boxed{26{,}00}", "26", "2600"),
+    ("Answer: 3.5", "3,5", "3,6"),
+    ("Antwort: Nein.", "no", "yes"),
+]
+
+
+@pytest.mark.parametrize(("reply", "right", "wrong"), [(form, "C", "B") for form in CHOICE_FORMS] + NUMBER_FORMS)
+def test_a_form_is_read_whether_it_is_right_or_wrong(reply, right, wrong):
+    assert (grade(reply, right).grade, grade(reply, wrong).grade) == (Grade.CORRECT, Grade.WRONG)
 
 
 @pytest.fixture
@@ -402,7 +525,15 @@ def is_running(pid):
 @pytest.mark.parametrize(
     "reply",
     ["B", " 42\n", "Yes.", "So <ANSWER>3</ANSWER>", "<answer>3</answer", "So:\n\\[\n\\boxed{\\frac{1}{2}}\n\\]"]
-    + ["Thus the answer is Paris.", "ANSWER: C", "#### 18", r"It has $\boxed{5}$ sides.", '{"answer": "B"}'],
+    + [
+        "Thus the answer is Paris.",
+        "ANSWER: C",
+        "Antwort: C",
+        "【答案】C <eoa>",
+        "#### 18",
+        r"It has $\boxed{5}$ sides.",
+        '{"answer": "B"}',
+    ],
 )
 def test_complete_replies(reply):
     assert has_final_answer(reply)
@@ -428,6 +559,9 @@ def test_replies_that_may_be_cut(reply):
         ("harness/evalscope", 0.995),
         ("harness/nemo-skills/math-3-seeds", 0.95),
         ("harness/inspect/json", 1),
+        ("harness/promptfoo/multiplication", 0.99),
+        ("wild/OpenLMLab--GAOKAO-Bench", 1),
+        ("wild/openai--grade-school-math", 1),
     ],
 )
 def test_agreement_with_real_logs(data, source, least):

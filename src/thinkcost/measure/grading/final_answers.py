@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from thinkcost.measure.grading import languages
 from thinkcost.measure.grading.notation import plain
 
 MAX_STATEMENT_CHARS = 500
@@ -12,36 +13,50 @@ _HEAD_CHARS, _TAIL_CHARS = 300, 4000
 _MAX_CUES = 12  # a looping reply can have hundreds
 
 _IS = r"(?:\s(?:to|for)\s[^\n.:]{1,40}?)?[*\s]{1,4}(?:is|are|would be|should be|must be|will be)\b"
+_FIRST_LETTERS = "".join(sorted({word[0] for word in languages.ANSWER_WORDS.split("|")}))
+_FOREIGN_ANSWER = rf"(?<![a-zа-я])(?:{languages.ANSWER_WORDS})(?: ?(?:{languages.FINAL_OR_CORRECT}))?"
 # A cue is the text that introduces an answer: a tag, a box, "####" or words such as "the answer is".
 _CUE = re.compile(
-    r"(?=[<\\#acor答])(?:"  # lets the scan skip most characters at once
+    rf"(?=[<\\#acor故{_FIRST_LETTERS}])(?:"  # lets the scan skip most characters at once
     r"(?P<tag><(?:final[_ ]?)?answer>|<solution>|<\|begin_of_box\|>)"
     r"|(?P<box>\\(?:boxed|fbox|framebox)\b ?)"
     r"|#### ?(?=\$?-?[\d,./]{1,40}[ \t]*(?:\n|$))"
     rf"|(?<![/a-z])(?:answer|(?:correct|right) (?:option|choice))(?:{_IS}|[*\"'}} ]{{0,3}}[:：=])"
     r"|(?:(?<=final )|(?<=# )|(?<=\*\*))answer\**(?= *\n)"
-    r"|答案(?:[是为：:]|选))",
+    r"|(?<=\n)(?-i:A): (?=\$?-?[\d,./]{1,40}\Z)"  # the last line of a solution in GSM8K's own files
+    rf"|{_FOREIGN_ANSWER}(?:\**(?:{languages.IS})|[*\"'}} ]{{0,3}}:|[】\]]|\**(?= *\n))|答:|故[选選])",
     re.IGNORECASE,
+)
+_JSON_FIELD = re.compile(
+    rf"""(?i)["'](?:final[_ ]?)?(?:answer(?:[_ ]?(?:choice|letter))?|{languages.ANSWER_WORDS})["']\s*:\s*"""
+    r"""("(?:\\.|[^"\\])*"|'[^']*'|\[[^\]]*\]|[^,}\n]*)"""
 )
 _TAG_END = re.compile(r"</(?:a|f|s|$)[\w ]{0,12}>?|</$|<\|end_of_box\|>|<(?:final[_ ]?)?answer>", re.IGNORECASE)
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _BETWEEN_BOXES = re.compile(r"\}(?:[\s$,]|\\[ ,()]|\\quad|\\text\{|\}|and|or|[a-z] ?=){1,20}\\boxed ?$")
-_FIRST_LINE = re.compile(r"[\s:：*]*(\\\[.*?\\\]|\$\$.*?\$\$|(?:(?!</)[^\n])*)", re.DOTALL)
-_SENTENCE_END = re.compile(r"(?<!Dr|Mr|St)(?<!Mrs)\.[*\"]*(?:\s|$)|(?<=[a-z\d])!(?=$| [A-Z])|[?。]")
+_FIRST_LINE = re.compile(r"[\s:：*]*(\\\[.*?\\\]|\$\$.*?\$\$|(?:(?!</|<\||<[a-z_]{3,}>)[^\n])*)", re.DOTALL)
+_FIRST_STEP = re.compile(r"1\. \S|\w+ 1:")  # under the heading "Answer", a whole solution may follow
+_SENTENCE_END = re.compile(r"(?<!Dr|Mr|St|Rs|\.\.)(?<!Mrs)\.[*\"]*(?:\s|$)|(?<=[a-z\d])!(?=$| [A-Z])|[?。]")
 # The full stops in "B. Paris" and "John F. Kennedy" do not end a sentence.
 _INITIAL = re.compile(r"\b[A-Z]\.(?: (?!Wait|No\b|But|Actually)[^\s.]{1,30}\.?){1,4}$")
 _CORRECTION = re.compile(
     r"(?:^|[.,!]|\bbut|\bno|\bis|'s)[\s*]{0,4}\b(?:wait|actually|correction|oops)\b"
+    rf"|(?:^|[.,!。]) ?{languages.WAIT}"
     r"|\b(?:my mistake|I made an? (?:mistake|error)|I was wrong|on second thought|scratch that"
     r"|(?:but|however)\b[^\n]{0,80}?\b(?:it is|it's|statement is|I choose|I pick|go with)"
     r"(?= [*$(\\]*(?:-?\d|(?-i:[A-J])\b|true|false|option))"
     r"|(?:that|this|which)(?: is|'s| was) (?:wrong|incorrect|not right))\b",
     re.IGNORECASE | re.MULTILINE,
 )
-_SUPPOSED = re.compile(r"(?i)\b(?:if|whether|suppose|assume|(?:may|might|could) (?:think|say))\b[^.,:;\n]*$")
+_SUPPOSED = re.compile(
+    rf"(?i)(?:\b(?:if|whether|suppose|assume|(?:may|might|could) (?:think|say))\b|{languages.IF})[^.。,:;\n]*$"
+    r"|\b(?:each|every|per|wrong|incorrect|falsche) (?:correct )?$"  # "each wrong answer is 2 points"
+)
+CONCLUDES = re.compile(r"(?:So|Thus|Therefore|Hence)\b")
+_NAMES_RESULT = re.compile(r"(?i)\b(?:result|total|equals|equal to)\b")
 _POLITE_CLOSING = re.compile(r"(?:I hope|Hope|Let me know|Please let|Feel free|Would you|Is there|If you)\b[^\n]*$")
 _BARE_ANSWER = re.compile(r"\(?(?:[A-HJa-d]|[-+]?\d[\d,./]*%?|\\frac\{\d+\}\{\d+\}|(?i:yes|no|true|false))\)?")
-_COMPLETE_ENDING = re.compile(r"(?:^|[.!。])(?:[\s*$`\"'}.]|\\[)\]]|</\w+>?|<\|\w+\|>)*$")
+_COMPLETE_ENDING = re.compile(r"(?:^|[.!。])(?:[\s*$`\"'}.]|\\[)\]]|</\w+>?|<eoa>|<\|\w+\|>)*$")
 _CUT_ENDING = re.compile(r"(?:\b(?:the|a|an|of|to|not|that|and|or|in|by|is|are)|[-+=/,(\\^])$|\\[a-z]+$|^$")
 
 
@@ -55,19 +70,38 @@ class Statement(NamedTuple):
 
 
 def head_and_tail(reply: str) -> str:
-    """Drop the middle of a long reply."""
+    """Drop the middle of a long reply, and write the digits of the rest in ASCII."""
     if len(reply) > _HEAD_CHARS + _TAIL_CHARS:
         reply = reply[:_HEAD_CHARS].rpartition("\n")[0] + "\n…\n" + reply[-_TAIL_CHARS:]
-    return reply.strip()
+    return languages.with_ascii_digits(reply).strip()
 
 
 def answer_statements(reply: str) -> Iterator[Statement]:
     """The answer statements in a reply, last first."""
+    # In a JSON reply the field decides, whatever the other fields say.
+    if (
+        reply.rstrip("`\n ").endswith("}")
+        and (fields := [*_JSON_FIELD.finditer(reply)])
+        and not _box_after(reply, fields[-1].end())
+    ):
+        yield Statement(_json_value(fields[-1][1]), len(reply), enclosed=True)
     for cue in itertools.islice(_cues(reply), _MAX_CUES):
         read = {"tag": _in_tag, "box": _in_box, None: _in_prose}[cue.lastgroup]
         statement = read(reply, cue.end())
         if statement.text.strip(" .…") and (statement.enclosed or _is_asserted(reply, cue, statement)):
             yield statement
+
+
+def _box_after(reply: str, position: int) -> bool:
+    return r"\boxed" in reply[position:]
+
+
+def _json_value(value: str) -> str:
+    """A string without its escapes, or a list of strings as "A, C". Models often leave LaTeX unescaped."""
+    if re.match(r"""\[\s*["']""", value):
+        value = re.sub(r"""["']""", "", value[1:-1])
+    value = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), value.strip("\"' \n"))
+    return re.sub(r'\\([\\"])', r"\1", value)[:MAX_STATEMENT_CHARS]
 
 
 def _cues(reply: str) -> Iterator[re.Match[str]]:
@@ -114,7 +148,9 @@ def _in_prose(reply: str, start: int) -> Statement:
     if reply[start - 2 : start] == '":':  # a field of a JSON object
         value = re.match(r'"[^"]*"|[^,}]*', line[1])
         assert value
-        return Statement(value[0].replace("\\\\", "\\"), line.start(1) + value.end(), enclosed=False)
+        return Statement(_json_value(value[0]), line.start(1) + value.end(), enclosed=False)
+    if "\n" in reply[start : line.start(1)] and _FIRST_STEP.match(line[1]) and "\n" in reply[line.end() :]:
+        return Statement("", start, enclosed=False)
     text = first_sentence(line[1])
     return Statement(text, line.start(1) + len(text), enclosed=False)
 
@@ -126,14 +162,28 @@ def first_sentence(text: str) -> str:
     return text
 
 
+def sentences(text: str) -> list[str]:
+    return re.split(r"\n|(?<=[.!?。])\s+(?=[A-ZÀ-ÞА-Я가-힣])|。(?=.)", text)
+
+
 def last_sentence(reply: str) -> str:
     """The last sentence before any polite closing, or "" if it is cut. A displayed formula is part of it."""
     lines = filter(None, map(str.strip, reply[-MAX_STATEMENT_CHARS:].splitlines()))
     ending = _POLITE_CLOSING.sub("", "\n".join(lines)).rstrip()
     ending = re.sub(r":\s+|\n(?=\\\]|\$\$)|(?:(?<=\\\[)|(?<=\$\$))\s+", " ", ending)
-    sentence = re.split(r"\n|(?<=[.!?。])\s+(?=[A-Z])|。(?=.)", ending)[-1]
+    sentence = sentences(ending)[-1]
     cut = sentence.count("{") > sentence.count("}") or (len(reply) > 200 and sentence[-1:].islower())
     return "" if cut else sentence
+
+
+def without_closing_remarks(reply: str) -> str:
+    """Drop remarks that hold no number from after a conclusion: "So it is 18. That was fun." """
+    remarks = re.search(r"(?<=[\d.*])\s*\n[^\d]+$|(?<=\.) [A-Z][^\d]+$", reply[-300:])
+    if not remarks or re.search(r"(?i)\b(?:but|however|so|thus|therefore|contradict\w*|impossible)\b", remarks[0]):
+        return reply
+    rest = reply.removesuffix(remarks[0])
+    conclusion = last_sentence(rest)
+    return rest if CONCLUDES.match(conclusion) or _NAMES_RESULT.search(conclusion) else reply
 
 
 def correction_after(reply: str, end: int) -> str | None:
@@ -149,7 +199,7 @@ def is_bare_answer(text: str) -> bool:
 
 def has_final_answer(text: str) -> bool:
     """Whether a reply ends in a complete answer, which shows that it was not cut."""
-    ending = text[-2 * MAX_STATEMENT_CHARS :].strip()
+    ending = languages.with_ascii_digits(text[-2 * MAX_STATEMENT_CHARS :]).strip()
     if is_bare_answer(ending):
         return True
     statement = next(answer_statements(ending), None)

@@ -9,6 +9,9 @@ from thinkcost.measure.grading.notation import has_variables, without_separators
 Algebra = Callable[[str, str, float], bool | None]
 
 _ASSIGNMENT = re.compile(r"(\\?[A-Za-z]+(?:_\{?\w+\}?)?(?:\([\w, ]+\))?|\([a-z, ]+\)) ?(?:=|\\in\b|\\approx) ?(.+)")
+# "p+q = 329+43 = 372" gives 372. With a comma, as in "x = 1, y = 2", there are several results.
+_WORKED_RESULT = re.compile(r"(?:[^,;<>!(]|\([^()]*\)|,\d{3})+= ?([^=]+)")
+_DECIMAL_COMMA = re.compile(r"-?(?:\d+,(?:\d\d?|\d{4,})|0,\d+)")
 _NUMBER_WITH_BASE = re.compile(r"([0-9A-F.]+)_\{?(\d+)\}?")
 _NUMBER_SEQUENCE = re.compile(r"[\d.]+(?: [\d.]+)+")
 _LONG_DECIMAL = re.compile(r"-?[0-9]*\.(0*[1-9][0-9]{5,11})[0-9]*")
@@ -18,7 +21,12 @@ _FRACTION = re.compile(rf"({_DECIMAL})(?:/({_DECIMAL}))?")
 
 def equal_formulas(given: str, gold: str, algebra: Algebra) -> bool | None:
     """None if neither these rules nor `algebra` can tell."""
+    rounded = given.partition(r"\approx")[2]
+    if rounded and _number(gold) is not None and _number(rounded) == _number(gold):
+        return True  # the gold is the rounded side of "10/3 ≈ 3.33"
     given, gold = _last_step(given), _last_step(gold)
+    if not has_variables(gold) and "=" not in gold and (worked := _WORKED_RESULT.fullmatch(given)):
+        given = worked[1]
     (given_name, given_value), (gold_name, gold_value) = _split_assignment(given), _split_assignment(gold)
     if "=" not in given_value + gold_value and (given_name == gold_name or not given_name or not gold_name):
         given, gold = given_value, gold_value
@@ -31,8 +39,11 @@ def equal_formulas(given: str, gold: str, algebra: Algebra) -> bool | None:
 
 def _equal_values(given: str, gold: str, algebra: Algebra) -> bool | None:
     given, gold = without_separators(given), without_separators(gold)
-    if re.fullmatch(r"-?\d+\.\d+", gold) and re.fullmatch(r"-?\d+,\d+", given):
-        given = given.replace(",", ".")  # a decimal comma
+    # "3,5" is a list, unless the other side is one number.
+    if _DECIMAL_COMMA.fullmatch(given) and _number(gold) is not None:
+        given = given.replace(",", ".")
+    elif _DECIMAL_COMMA.fullmatch(gold) and _number(given) is not None:
+        gold = gold.replace(",", ".")
     if _compact(given) == _compact(gold):
         return True
     if _NUMBER_SEQUENCE.fullmatch(given) or _NUMBER_SEQUENCE.fullmatch(gold):

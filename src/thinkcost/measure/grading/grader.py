@@ -5,26 +5,31 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from thinkcost.measure.grading import languages
 from thinkcost.measure.grading import prose_answers as prose
 from thinkcost.measure.grading.algebra import equal_by_algebra
 from thinkcost.measure.grading.final_answers import (
+    CONCLUDES,
     MAX_STATEMENT_CHARS,
+    Statement,
     answer_statements,
     correction_after,
     head_and_tail,
     is_bare_answer,
     last_sentence,
+    without_closing_remarks,
 )
 from thinkcost.measure.grading.formula_equality import Algebra, equal_formulas
 from thinkcost.measure.grading.gold_answers import BOOLEANS, Kind, accepted_answers
-from thinkcost.measure.grading.notation import formula_and_unit, plain, words
+from thinkcost.measure.grading.missing_answers import gives_no_answer, says_none
+from thinkcost.measure.grading.notation import formula_and_unit, has_variables, plain, without_separators, words
 
 
 class Grade(StrEnum):
     CORRECT = "correct"
     WRONG = "wrong"
-    UNDECIDED = "undecided"  # no rule can tell, or math-verify ran out of time
-    NO_ANSWER = "no_answer"  # the reply has no final answer that we can read
+    UNDECIDED = "undecided"  # we cannot read the reply or use the gold, or math-verify ran out of time
+    NO_ANSWER = "no_answer"  # the reply is empty, breaks off, or says that it has no answer
 
 
 class Graded(NamedTuple):
@@ -36,9 +41,10 @@ _MAX_ANSWER_CHARS = 200
 _GRADE_IF_EQUAL = {True: Grade.CORRECT, False: Grade.WRONG, None: Grade.UNDECIDED}
 _BEST_FIRST = [Grade.CORRECT, Grade.UNDECIDED, Grade.WRONG, Grade.NO_ANSWER]
 # After an answer in a box, "the answer is consistent" or "the answer is approximately 1.41" is only a remark.
-_REMARK = re.compile(r"(?!yes|no\b|true|false|option)[a-z]{2}|.*(?:approx|≈)")
+_REMARK = re.compile(r"(?!yes|no\b|true|false|option)[^\W\dA-Z_]{2}|.*(?:approx|≈)")
 _DENIAL = re.compile(r"(?i)(?:not|neither)\b(?! enough)")
 _X_IS_Y = re.compile(r"(?:(?:So|Thus|Therefore),? )?([^,]+?)(?: is| are| was| were|'s) ([^,]+)")
+_SEVERAL_VALUES = re.compile(r",|\\pm|\\begin")
 _OPTION_LETTER = re.compile(r"\(?[A-J]\)?")
 
 
@@ -54,7 +60,7 @@ def near_miss(reply: str, gold: str) -> bool:
 
 def _grade(reply: str, gold: str, algebra: Algebra) -> Graded:
     reply = head_and_tail(reply)
-    if results := [_Grader(kind, text, algebra).reply(reply) for kind, text in accepted_answers(gold)]:
+    if results := [_Grader(kind, text, algebra, reply).grade() for kind, text in accepted_answers(gold)]:
         best, answer = min(results, key=lambda result: _BEST_FIRST.index(result.grade))
     else:
         best, answer = Grade.UNDECIDED, next((statement.text for statement in answer_statements(reply)), None)
@@ -68,23 +74,44 @@ class _Grader:
     kind: Kind
     gold: str
     algebra: Algebra
+    reply: str
 
-    def reply(self, reply: str) -> Graded:
+    def grade(self) -> Graded:
         """The last answer statement that we can read decides."""
-        no_answer = Graded(Grade.NO_ANSWER, None)
+        reply = self.reply
         for statement in answer_statements(reply):
             if not statement.enclosed and _DENIAL.match(statement.text):
-                return self._conclusion(reply[statement.end :]) or no_answer
+                return self._conclusion(reply[statement.end :]) or self._nothing_read()
             if not statement.enclosed and (self.kind == "text" or _REMARK.match(statement.text)):
                 statement = next((other for other in answer_statements(reply) if other.enclosed), statement)
             result = self._statement(statement.text)
+            if not result and says_none(plain(statement.text)):
+                return Graded(Grade.WRONG, statement.text) if statement.enclosed else Graded(Grade.NO_ANSWER, None)
             if result or statement.enclosed:
-                result = result or Graded(Grade.WRONG, statement.text)
+                result = self._unless_worked_on(result, statement) if result else self._unread(statement.text)
                 return self._apply_correction(result, correction_after(reply, statement.end))
-        if not reply:
-            return no_answer
-        # Any prose could be a text answer in words that we do not recognise.
-        return self._unmarked_answer(reply) or (Graded(Grade.UNDECIDED, None) if self.kind == "text" else no_answer)
+        result = self._unmarked_answer(reply) if reply else None
+        return result if result and result != (Grade.UNDECIDED, None) else self._nothing_read()
+
+    def _unread(self, answer: str) -> Graded:
+        """Words in a box may spell out a number or name an option. They are wrong only in place of a formula."""
+        needs_formula = self.kind == "formula" and has_variables(formula_and_unit(self.gold)[0])
+        return Graded(Grade.WRONG if needs_formula and not re.search(r"\d", answer) else Grade.UNDECIDED, answer)
+
+    def _unless_worked_on(self, result: Graded, statement: Statement) -> Graded:
+        """The word "Answer" may head a whole solution, whose first sentence is only the first step."""
+        rest = self.reply[statement.end :]
+        if statement.enclosed or self.kind != "formula" or not re.search(r"\d", rest.partition("\n")[2]):
+            return result
+        if prose.is_formula(prose.main_clause(statement.text)) or not (concluded := self._conclusion(rest)):
+            return result
+        if concluded.grade is result.grade:
+            return result
+        is_solution = len(rest) > 200 and CONCLUDES.match(last_sentence(rest))
+        return concluded if is_solution else Graded(Grade.UNDECIDED, None)
+
+    def _nothing_read(self) -> Graded:
+        return Graded(Grade.NO_ANSWER if gives_no_answer(self.reply) else Grade.UNDECIDED, None)
 
     def _apply_correction(self, result: Graded, correction: str | None) -> Graded:
         if correction is None:
@@ -109,7 +136,15 @@ class _Grader:
             result = self._choice(label)
         elif self.kind == "boolean" or is_bare_answer(first_paragraph):
             result = self._statement(first_paragraph)
-        return self._apply_correction(result, correction_after(reply, 0)) if result else self._conclusion(reply)
+        reviews_options = self.kind == "choice" and prose.ends_going_through_options(reply)
+        if not result and not reviews_options and (concluded := self._conclusion(reply)):
+            return concluded
+        if not result and not gives_no_answer(reply):
+            if self.kind == "choice":
+                result = self._choice(prose.only_praised_choice(reply))
+            elif self.kind == "formula":
+                result = self._conclusion(without_closing_remarks(reply))
+        return self._apply_correction(result, correction_after(reply, 0)) if result else None
 
     def _statement(self, statement: str) -> Graded | None:
         """Grade words that the reply gives as its answer."""
@@ -119,9 +154,10 @@ class _Grader:
         if self.kind == "boolean":
             return self._boolean(prose.leading_boolean(text)) or self._sentence(statement)
         if self.kind == "text":
-            return Graded(_compare_text(text, self.gold), statement)
-        if re.fullmatch(r"\d", self.gold) and _OPTION_LETTER.fullmatch(text):
-            return Graded(Grade.UNDECIDED, statement)  # the gold is an option's index, counted from 0 or from 1
+            compared = _compare_text(text, self.gold)
+            return None if compared is Grade.WRONG and says_none(text) else Graded(compared, statement)
+        if _OPTION_LETTER.fullmatch(text) and not has_variables(formula_and_unit(self.gold)[0]):
+            return Graded(Grade.UNDECIDED, statement)  # the gold is an option's index or its value
         labelled = re.fullmatch(r"\(?[A-E][).:] (.*\d.*)", text)
         for formula in (labelled[1] if labelled else text, prose.main_clause(statement)):
             if prose.is_formula(formula) and not re.search(r"\d \([^,]*\)$", formula):  # not "42 (6 * 7)"
@@ -130,26 +166,31 @@ class _Grader:
 
     def _conclusion(self, text: str) -> Graded | None:
         sentence = last_sentence(text)
-        if self.kind == "text" and sentence != text and not re.match("So|Thus|Therefore", sentence):
+        if self.kind == "text" and sentence != text and not CONCLUDES.match(sentence):
             return None
         return self._sentence(sentence)
 
     def _sentence(self, sentence: str) -> Graded | None:
         """Grade a sentence of prose that may contain the answer."""
-        if prose.NOT_ASSERTED.search(sentence):
+        whole, sentence = sentence, prose.asserted(sentence)
+        if not sentence:
             return None
         if self.kind == "choice":
             return self._choice(prose.only_choice(plain(sentence)))
         if self.kind == "boolean":
             return self._boolean(prose.trailing_boolean(plain(sentence)))
         if self.kind == "text":
-            sides = _X_IS_Y.fullmatch(plain(sentence))
+            sides = _X_IS_Y.fullmatch(plain(whole))
             return self._subject_or_predicate(sides[1], sides[2]) if sides else None
         formulas = prose.candidate_formulas(sentence)
+        if len(formulas) > 1:  # the others are taken from the question: "9 * 2 = 18. She makes $18 in 2 days."
+            result = prose.last_result(self.reply)
+            formulas = [formula for formula in formulas if plain(formula) == result] or formulas
         grades = {self._compare_formula(plain(formula)) for formula in formulas}
         if not grades:
             return None
-        shared_grade = grades.pop() if len(grades) == 1 else Grade.UNDECIDED
+        may_be_parts = len(formulas) > 1 and _SEVERAL_VALUES.search(without_separators(self.gold))
+        shared_grade = grades.pop() if len(grades) == 1 and not may_be_parts else Grade.UNDECIDED
         return Graded(shared_grade, formulas[0] if len(set(formulas)) == 1 else None)
 
     def _subject_or_predicate(self, subject: str, predicate: str) -> Graded:
@@ -168,6 +209,11 @@ class _Grader:
         return Graded(_GRADE_IF_EQUAL[BOOLEANS[word.lower()] == BOOLEANS[self.gold]], word) if word else None
 
     def _compare_formula(self, text: str) -> Grade:
+        other = languages.other_reading(text, self.reply)
+        grades = {self._compare_reading(reading) for reading in (text, other) if reading is not None}
+        return next(grade for grade in (Grade.CORRECT, Grade.WRONG, Grade.UNDECIDED) if grade in grades)
+
+    def _compare_reading(self, text: str) -> Grade:
         (given, given_unit), (gold, gold_unit) = formula_and_unit(text), formula_and_unit(self.gold)
         short, long = sorted((given_unit, gold_unit), key=len)
         abbreviated = len(long) > 3 and long[:1] == short[:1]  # "m" for "meters"
@@ -184,5 +230,5 @@ def _compare_text(given: str, gold: str) -> Grade:
         return _GRADE_IF_EQUAL[letters == gold]
     # A longer or shorter name may be the same answer. An option's letter may stand for the gold text.
     fewer, more = sorted((set(gold_words), set(words(given))), key=len)
-    unclear = (fewer and fewer < more) or (len(gold) > 3 and _OPTION_LETTER.fullmatch(given))
+    unclear = (fewer and fewer < more) or (not gold.isupper() and _OPTION_LETTER.fullmatch(given))
     return Grade.UNDECIDED if unclear and not prose.NOT_ASSERTED.search(given) else Grade.WRONG
