@@ -12,6 +12,7 @@ OUTCOMES = ("correct", "wrong", "no_answer", "refused", "ungraded", "cut", "erro
 TEXTS = ("prompt", "trace", "answer")
 Texts = dict[int, tuple[bytes | None, ...]]  # the texts of some responses, as UTF-8, by position in the table
 MOST_TOKENS = 10**10
+NO_ID = "?"  # the `response_id` of a record that has none, but may be part of a stream
 
 KEYS = {"run": pl.String, "benchmark": pl.String, "item": pl.String, "sample": pl.Int64, "step": pl.Int64}
 _ORIGIN = {"file": pl.String, "row": pl.Int64}
@@ -60,7 +61,8 @@ BATCH = pl.Schema(
     | _OF_RESPONSE
     | _OF_CALL
     | _ORIGIN
-    | dict.fromkeys([*TEXTS, "end_reason", "span", "parent_span"], pl.String)
+    | dict.fromkeys([*TEXTS, "end_reason", "span", "parent_span", "response_id", "job"], pl.String)
+    | {"fragment": pl.Boolean, "job_started": _OF_CALL["time"]}
     | {"call": pl.Int64, "score": pl.Float64, "reasoning_hidden": pl.Boolean, "loose_id": pl.Boolean}
 )
 IS_LAST_CALL = pl.col("call") == pl.col("calls") - 1

@@ -36,11 +36,11 @@ _NUMBERS: dict[str, Parser] = dict.fromkeys([*_COUNTS.split(), "row", "call", "c
 _LABELS = "run group model benchmark item gold finish_reason end_reason retry_of"
 _PARSERS: dict[str, Parser] = {
     **_NUMBERS,
-    **dict.fromkeys([*TEXTS, "file", "span", "parent_span", "error"], values.text),
+    **dict.fromkeys([*TEXTS, "file", "span", "parent_span", "response_id", "job", "error"], values.text),
     **dict.fromkeys(_LABELS.split(), values.label),
-    **dict.fromkeys(["completed", "truncated", "tokens_estimated", "reasoning_hidden"], values.flag),
+    **dict.fromkeys(["completed", "truncated", "tokens_estimated", "reasoning_hidden", "fragment"], values.flag),
     **dict.fromkeys(["sample", "step"], values.ordinal),
-    "time": values.time,
+    **dict.fromkeys(["time", "job_started"], values.time),
 }
 _NO_ERROR = [*values.MISSING, "0", "0.0", "false", "no", "{}", "[]"]
 _REQUEST_FAILED = (

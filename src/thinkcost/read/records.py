@@ -15,7 +15,7 @@ class Call(msgspec.Struct, gc=False, kw_only=True):
     prompt: str | None = None
     trace: str | None = None  # reasoning that the log keeps apart
     answer: str | None = None  # the whole reply, inline reasoning included; "" if it is empty
-    tool_calls: int | None = None  # how many the reply makes
+    tool_calls: int | None = None  # how many tools the reply asks its caller to run
     finish_reason: str | None = None  # the log's own word
     max_tokens: int | None = None
     thinking_budget: int | None = None
@@ -30,6 +30,8 @@ class Call(msgspec.Struct, gc=False, kw_only=True):
     reasoning_hidden: bool = False  # encrypted, dropped or only summarised
     span: str | None = None  # a tracer's id for this call
     parent_span: str | None = None  # the span around it, which repeats its usage if it is a call too
+    response_id: str | None = None  # the provider's id; copies and the parts of one stream share it
+    fragment: bool = False  # it does not say that the reply ended, so it may be a part of a stream
 
 
 class Response(msgspec.Struct, gc=False):
@@ -45,6 +47,8 @@ class Response(msgspec.Struct, gc=False):
     gold: str | list[str] | None = None  # a list holds alternatives
     score: bool | float | None = None  # the log's grade; only True or 1 is correct
     end_reason: str | None = None  # a finish reason for the whole response, which overrules its last call's
+    job: str | None = None  # an id that an evaluation keeps when it is retried
+    job_started: str | float | None = None  # the time of this try; the latest try of each sample counts
 
 
 def dig(value: Any, *path: str | int) -> Any:

@@ -1,6 +1,7 @@
 """From the responses that a reader gives to raw cells, with a row for each call."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from msgspec.structs import astuple
 
@@ -18,20 +19,24 @@ RawCells = dict[str, Cells]  # by field, as the log spells them; `row` is always
 def response_cells(responses: list[Response], numbers: list[int]) -> RawCells:
     """`numbers` are the responses' rows in the log. Fields that no call has are left out."""
     owners = [response for response in responses for _ in response.calls]
-    cells = dict(
-        zip(
-            Call.__struct_fields__,
-            zip(*(astuple(call) for each in responses for call in each.calls), strict=True),
-            strict=False,
-        )
-    )
-    cells |= dict(zip(Response.__struct_fields__[2:], list(zip(*map(astuple, owners), strict=True))[2:], strict=False))
-    filled: RawCells = {name: list(column) for name, column in cells.items() if column.count(None) < len(column)}
+    calls = [call for response in responses for call in response.calls]
+    cells = _columns(calls) | _columns(owners)
+    filled: RawCells = {
+        name: list(column)
+        for name, column in cells.items()
+        if name not in ("calls", "record") and column.count(None) < len(column)
+    }
     return filled | {
         "row": [number for number, response in zip(numbers, responses, strict=True) for _ in response.calls],
         "calls": [len(response.calls) for response in owners],
         "call": [place for response in responses for place in range(len(response.calls))],
     }
+
+
+def _columns(rows: Sequence[Call] | Sequence[Response]) -> dict[str, tuple[Any, ...]]:
+    if not rows:
+        return {}
+    return dict(zip(rows[0].__struct_fields__, zip(*map(astuple, rows), strict=True), strict=True))
 
 
 def reader_cells(log: Log, reader: Reader, options: ReadOptions) -> Iterator[RawCells]:
@@ -66,6 +71,7 @@ def reader_cells(log: Log, reader: Reader, options: ReadOptions) -> Iterator[Raw
 
 
 def _gathered(log: Log, reader: Reader) -> Iterator[tuple[list[Response], list[int]]]:
+    """The responses and their row numbers, in batches of a limited size."""
     responses, numbers, size = [], [], 0
     for response in reader.read(log):
         responses.append(response)

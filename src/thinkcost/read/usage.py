@@ -1,14 +1,17 @@
 """Token counts as a log gives them. This is the one place that knows whether reasoning is inside the output count."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from typing import Any
 
 import msgspec
 
-from thinkcost.read.records import Call
+from thinkcost.read.records import Call, Record
 from thinkcost.vocabulary import summarises
 
 _INLINE_MARKS = ("think>", "<|", "THINK]")
+_COUNTS_OF_CALL = ("tokens", "reasoning_tokens", "input_tokens", "cached_tokens", "cache_write_tokens")
 
 
 class Usage(msgspec.Struct, gc=False):
@@ -41,13 +44,37 @@ class Usage(msgspec.Struct, gc=False):
         return output + reasoning if apart else output
 
 
+def as_number(value: Any) -> Any:
+    """Some logs write their counts as text. Text that is not a number is unknown."""
+    if not isinstance(value, str):
+        return value
+    try:
+        number = float(value)
+    except ValueError:
+        return None
+    if not math.isfinite(number):
+        return None
+    return int(number) if number.is_integer() else number
+
+
+def with_numbers(counts: Record | None) -> Record:
+    """A provider's usage object, in which numbers that were written as text are numbers again."""
+    numbers = dict(counts or ())
+    for name, value in numbers.items():
+        if type(value) is str:
+            numbers[name] = as_number(value)
+        elif type(value) is dict:
+            numbers[name] = with_numbers(value)
+    return numbers
+
+
 def cannot_be_inside(reasoning: float, output: float) -> bool:
-    """A gateway counts reasoning with a tokenizer of its own, so a little more than the output proves nothing."""
+    """Whether reasoning is too long to be part of the output. A gateway's own tokenizer can count a little more."""
     return reasoning > 1.5 * output + 20
 
 
 def with_usage(call: Call, usage: Usage) -> Call:
-    """Set the counts of a call whose texts are set already."""
+    """Set a call's counts. Its texts must be set first."""
     tokens = usage.generated()
     if tokens or not (call.answer or call.trace):  # zero beside real text means unknown
         call.tokens, call.reasoning_tokens = tokens, usage.reasoning
@@ -67,7 +94,10 @@ def share_usage(choices: list[Call], usage: Usage) -> list[Call]:
     """Split one request's usage among its choices: generated tokens by the length of each text, input equally."""
     if len(choices) == 1:
         return [with_usage(choices[0], usage)]
-    lengths, equal = [len(call.answer or "") + len(call.trace or "") or 1 for call in choices], [1] * len(choices)
+    for number, call in enumerate(choices[1:], 2):  # so that equal choices are not taken for copies
+        call.response_id = call.response_id and f"{call.response_id}#{number}"
+    lengths = [len(call.answer or "") + len(call.trace or "") or 1 for call in choices]
+    equal = [1] * len(choices)
     tokens = usage.generated()
     generated = zip(_split(tokens, lengths), _split(usage.reasoning, lengths), strict=True)
     inputs = zip(*(_split(count, equal) for count in (usage.input, usage.cached, usage.cache_write)), strict=True)
@@ -79,6 +109,20 @@ def share_usage(choices: list[Call], usage: Usage) -> list[Call]:
         if tokens:  # a share that rounds to zero is still known
             call.tokens, call.reasoning_tokens, call.tokens_estimated = own, reasoning, True
     return choices
+
+
+def with_total(calls: list[Call], total: Usage) -> list[Call]:
+    """Make the calls add up to their logged total. What is missing goes to the calls that have no count."""
+    whole = with_usage(Call(), total)
+    if len(calls) == 1 and calls[0].tokens and (whole.tokens or 0) > calls[0].tokens:
+        calls = [Call(model=calls[0].model), *calls]  # stands for earlier calls that the log does not list
+    for name in _COUNTS_OF_CALL:
+        missing = (getattr(whole, name) or 0) - sum(getattr(call, name) or 0 for call in calls)
+        if missing > 0:
+            takers = [call for call in calls if getattr(call, name) is None] or calls[:-1] or calls
+            for call, share in zip(takers, _split(missing, [call.tokens or 1 for call in takers]), strict=True):
+                setattr(call, name, (getattr(call, name) or 0) + (share or 0))
+    return calls
 
 
 def _split(count: int | None, weights: list[int]) -> Sequence[int | None]:

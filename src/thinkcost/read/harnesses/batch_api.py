@@ -1,4 +1,4 @@
-"""A batch API's output file, joined with the input file beside it, which alone has the prompts and caps."""
+"""A batch API's output file, joined with the input file beside it, since only that has the prompts and caps."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -70,6 +70,7 @@ def _request(body: Record) -> Call:
 
 
 def _likeness(first: str, second: str) -> int:
+    """How many characters two names share at their start and at their end."""
     return len(commonprefix([first, second])) + len(commonprefix([first[::-1], second[::-1]]))
 
 

@@ -12,7 +12,7 @@ _USERS_OWN = names_for("run", "model", "tokens") - {plain("num_generated_tokens"
 
 
 def is_users_table(record: Record) -> bool:
-    """A flat row that names its model or counts its tokens says more than a harness's reader would take."""
+    """Whether a row has its own column for the model or the tokens, which a harness's reader would miss."""
     return any(plain(key) in _USERS_OWN for key in record)
 
 
@@ -22,7 +22,7 @@ def counterpart(path: Path, folder: str) -> Path:
 
 
 def run_name(log: Log, folder: Path, depth: int = 1) -> str:
-    """A folder's name, after that of its experiment (`depth` levels up) if other experiments use the name too."""
+    """The folder's name. If other experiments use it too, the experiment's name (`depth` levels up) goes first."""
     if len(folder.parents) <= depth:
         return folder.name
     experiment = folder.parents[depth - 1]

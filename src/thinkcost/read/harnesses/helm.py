@@ -34,13 +34,15 @@ def _read(log: Log) -> Iterator[Response]:
             continue  # further requests that score the choices of one instance
         instance, request, result = state["instance"], state["request"], state.get("result") or {}
         means = stats.get(_key(instance["id"], state["train_trial_index"], instance.get("perturbation")), {})
+        generated = result.get("success") and request.get("max_tokens") != 0  # with a cap of 0 it only scores text
         completions = result.get("completions") if request.get("max_tokens") != 0 else None
         for number, completion in enumerate(completions or [{}]):
             reason = dig(completion.get("finish_reason"), "reason") if result.get("success") else "error"
             call = Call(
                 model=model,
                 prompt=prompt_text(request.get("prompt") or request.get("messages")),
-                answer=completion.get("text"),
+                answer=completion.get("text") or ("" if generated else None),
+                time=result.get("request_datetime"),
                 trace=dig(completion.get("thinking"), "text"),
                 finish_reason=None if reason == "unknown" else reason,
                 max_tokens=cap_in(request),
@@ -53,7 +55,7 @@ def _read(log: Log) -> Iterator[Response]:
 
 
 def _benchmark(spec: Record) -> str | None:
-    """The scenario with its arguments. The run's own name holds the model too."""
+    """The scenario with its arguments. The run's own name would not do, since it names the model too."""
     if not spec:
         return None
     arguments = sorted((dig(spec, "scenario_spec", "args") or {}).items())

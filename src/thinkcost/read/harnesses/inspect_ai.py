@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from itertools import chain, takewhile
 from typing import Any
 
-from thinkcost.read.harnesses.model_output import call_of
+from thinkcost.read.harnesses.model_output import choices_of, note_choices
 from thinkcost.read.harnesses.scores import gold, main_metric, score
 from thinkcost.read.log import Log
 from thinkcost.read.protocol import Reader
 from thinkcost.read.providers.messages import flat_text
 from thinkcost.read.records import Call, Record, Response, dig
 from thinkcost.vocabulary import OUT_OF_ROOM, cap_in, finish_meaning
+from thinkcost.wording import count
 
 _BULK = ("events", "messages", "attachments", "events_data", "timelines")
 _SCORING = ("scorers", "scorer")
@@ -30,16 +31,24 @@ def _read(log: Log) -> Iterator[Response]:
     header = next(records)
     scorer = dig(header, "results", "scores", 0, "scorer")
     limits: Counter[str] = Counter()
-    number = 0
+    number = retried = 0
     for sample in log.numbered(chain(header.get("samples") or (), records)):
         number += 1
-        response = _response(header, sample)
-        if (scores := sample.get("scores")) and "error" not in (response.end_reason, response.calls[-1].finish_reason):
+        if sample.get("invalidation"):
+            log.leave_out("that Inspect marks as invalidated")
+            continue
+        first, *others = _responses(header, sample)
+        if (scores := sample.get("scores")) and "error" not in (first.end_reason, first.calls[-1].finish_reason):
             scorer = scorer or next(iter(scores))
-            response.score = _grade(scores, scorer, log)
+            first.score = _grade(scores, scorer, log)
+        if others:
+            note_choices(log, "Inspect")
         if limit := sample.get("limit"):
             limits[limit["type"]] += 1
-        yield response
+        retried += bool(sample.get("error_retries"))
+        yield from (first, *others)
+    if retried:
+        log.note(f"{log.name}: Inspect retried {count(retried, 'sample')} after an error. Only the last try counts.")
     if not number:
         log.note(f"{log.name} has a header but no samples. Run Inspect without --no-log-samples.")
     for kind, samples in limits.items():
@@ -58,48 +67,61 @@ def _grade(scores: Record, scorer: str, log: Log) -> bool | float | None:
     return score(value)
 
 
-def _response(header: Record, sample: Record) -> Response:
-    target = sample.get("target")
-    if sample.get("choices") and isinstance(target, list):  # several right choices, all of them wanted
+def _responses(header: Record, sample: Record) -> list[Response]:
+    """One for each choice of the sample's last request. Earlier requests count once, in the first response."""
+    spec, target, epoch = header["eval"], sample.get("target"), sample.get("epoch")
+    if sample.get("choices") and isinstance(target, list):  # a multiple-choice question with several right options
         target = ",".join(target)
-    response = Response(
-        _calls(header, sample),
-        {key: value for key, value in sample.items() if key not in _BULK},
-        benchmark=header["eval"]["task"],
-        item=sample["id"],
-        sample=sample.get("epoch"),
-        gold=gold(target),
-    )
-    last, limit = response.calls[-1], dig(sample.get("limit"), "type")
-    last.prompt = _prompt(sample)
-    if sample.get("error"):
-        response.end_reason = "error"
-    elif limit in _TOKEN_LIMITS and finish_meaning(last.finish_reason) not in OUT_OF_ROOM:
-        # The limit is on the whole sample, so the cap on one call is not what stopped it.
-        response.end_reason, last.max_tokens = _TOKEN_LIMITS[limit], None
-    return response
+    *earlier, choices = _requests(header, sample)
+    record = {key: value for key, value in sample.items() if key not in _BULK}
+    per_epoch = max(len(choices), dig(header, "plan", "config", "num_choices") or 1)
+    prompt, limit = _prompt(sample), dig(sample.get("limit"), "type")
+    responses = []
+    for number, last in enumerate(choices):
+        response = Response(
+            [*chain(*earlier), last] if number == 0 else [last],
+            record,
+            benchmark=spec["task"],
+            item=sample["id"],
+            sample=epoch and (epoch - 1) * per_epoch + number + 1,
+            gold=gold(target),
+            job=spec.get("task_id"),
+            job_started=spec.get("created"),
+        )
+        last.prompt = prompt
+        if uuid := sample.get("uuid"):  # a retried evaluation copies its finished samples with their ids
+            last.response_id = f"{uuid}#{number + 1}"
+        if sample.get("error"):
+            response.end_reason = "error"
+        elif limit in _TOKEN_LIMITS and finish_meaning(last.finish_reason) not in OUT_OF_ROOM:
+            # The limit is on the whole sample, so the cap on one call is not what stopped it.
+            response.end_reason, last.max_tokens = _TOKEN_LIMITS[limit], None
+        responses.append(response)
+    return responses
 
 
-def _calls(header: Record, sample: Record) -> list[Call]:
+def _requests(header: Record, sample: Record) -> list[list[Call]]:
+    """The choices of each request to the model under test."""
     spec, output = header["eval"], sample.get("output") or {}
     events = [event for event in _solver_calls(sample.get("events") or []) if not event.get("error")]
     events = [event for event in events if event.get("model") == spec["model"]] or events or [{"output": output}]
     # The sample's output is its answer, even if a solver has rewritten what the last call gave.
     events[-1] = events[-1] | {"output": output | {"usage": dig(events[-1], "output", "usage")}}
-    calls = []
+    requests = []
     for event in events:
         configs = [each or {} for each in (event.get("config"), dig(header, "plan", "config"), spec.get(_CONFIG))]
         cap = next(filter(None, map(cap_in, configs)), None)
-        call = call_of(event.get("output") or {}, event.get("model") or spec["model"], cap)
-        call.answer, call.trace = _resolved(call.answer, sample), _resolved(call.trace, sample)
-        call.thinking_budget = next(filter(None, (config.get("reasoning_tokens") for config in configs)), None)
-        call.time = event.get("timestamp")
-        calls.append(call)
-    return calls
+        choices = choices_of(event.get("output") or {}, event.get("model") or spec["model"], cap)
+        for call in choices:
+            call.answer, call.trace = _resolved(call.answer, sample), _resolved(call.trace, sample)
+            call.thinking_budget = next(filter(None, (config.get("reasoning_tokens") for config in configs)), None)
+            call.time = event.get("timestamp")
+        requests.append(choices)
+    return requests
 
 
 def _solver_calls(events: list[Record]) -> Iterator[Record]:
-    """Model events, but for those of graders: newer logs put these in spans, older ones between steps."""
+    """The model events that are not a grader's. Newer logs mark scoring with spans, and older ones with steps."""
     scoring_spans: set[str] = set()
     open_steps = 0
     for event in events:
@@ -118,7 +140,7 @@ def _solver_calls(events: list[Record]) -> Iterator[Record]:
 
 
 def _prompt(sample: Record) -> str | None:
-    """After templating where the log has it, as only that holds the choices and the instructions."""
+    """The prompt after templating, if the log has it. Only that one holds the options and the instructions."""
     messages = list(takewhile(lambda each: each.get("source") != "generate", sample.get("messages") or ()))
     asked: Any = messages or sample.get("input")
     if not isinstance(asked, list):

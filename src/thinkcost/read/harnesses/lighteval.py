@@ -15,7 +15,7 @@ from thinkcost.read.log import Log
 from thinkcost.read.protocol import Reader, SideFile, has
 from thinkcost.read.records import Call, Record, Response, dig
 from thinkcost.read.usage import Usage, with_usage
-from thinkcost.vocabulary import cap_in
+from thinkcost.vocabulary import cap_in, summarises
 
 _NAME = re.compile(r"details_(.+)_(\d{4}-\d\d-\d\dT[\d.:-]*\d)")
 _MEAN_OF_SAMPLES = re.compile(r"pass@1(?!\d)|pass@k.{0,9}k=1(?!\d)|avg@")
@@ -82,6 +82,7 @@ def _read(log: Log) -> Iterator[Response]:
     named, current = log.path and _NAME.match(log.path.name), "model_response" in log.first
     benchmark = named[1] if named else dig(log.first, "doc", "task_name")
     model, run_cap, task_cap = _settings(log, log.path, named[2], named[1]) if log.path and named else (None,) * 3
+    reasons = bool(model and summarises(model))
     for record, token_ids in log.numbered(_with_token_ids(log, current)):
         try:
             row = _current(record, token_ids) if current else _older(record, token_ids)
@@ -92,9 +93,12 @@ def _read(log: Log) -> Iterator[Response]:
         grade = _grade(row.scores, len(texts), bool(right), log)
         inputs = row.inputs[0] if isinstance(dig(row.inputs, 0), list) else row.inputs
         outputs = list(row.outputs) if texts and row.outputs is not None else ()
+        # The LiteLLM backend, which logs no token ids, raises the task's cap up to tenfold for a reasoning model.
+        reasons = reasons or any(row.traces or ())
+        cap_was_raised = reasons and not any(map(len, outputs))
         for number, text in enumerate(texts or [None]):
             call = Call(model=model, prompt=row.prompt, trace=dig(row.traces, number), answer=text)
-            call.max_tokens = run_cap or row.cap or task_cap
+            call.max_tokens = run_cap or (None if cap_was_raised else row.cap or task_cap)
             tokens = _unpadded(outputs[number], text) if text is not None and number < len(outputs) else None
             with_usage(call, Usage(tokens or None, input=len(inputs) if isinstance(inputs, list) else None))
             yield Response([call], record, benchmark=benchmark, item=row.item, gold=right, score=grade)
@@ -107,11 +111,14 @@ def _grade(scores: Record, samples: int, has_gold: bool, log: Log) -> bool | flo
     if len(scores) > 1:
         log.note(f"Grades are lighteval's {metric!r}.")
     value = score(scores.get(metric or ""))
-    # With no gold for the mixed rows, grading the others would measure only the easiest and hardest items.
+    # A mean of 0 or 1 grades every sample. But with no gold answer for the other rows,
+    # accuracy would then come from the easiest and the hardest items only.
     if samples <= 1 or (has_gold and means and value in (0, 1)):
         return value
-    fate = "Where that leaves a sample open, it is graded here" if has_gold else "With no gold answer, none has a grade"
-    log.note(f"lighteval scores a row's samples together. {fate}.")
+    if has_gold:
+        log.note("lighteval scores a row's samples together. If they differ, each is graded by the gold answer.")
+    else:
+        log.note("lighteval scores a row's samples together. With no gold answer, none has a grade.")
     return None
 
 

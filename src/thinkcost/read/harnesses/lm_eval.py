@@ -1,8 +1,10 @@
-"""lm-evaluation-harness: samples_<task>_<time>.jsonl beside results_<time>.json."""
+"""lm-evaluation-harness: samples_<task>_<time>.jsonl beside results_<time>.json or <name>_<time>.json."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
 from string import ascii_uppercase
 from typing import Any
 
@@ -22,7 +24,7 @@ _STRICT, _FLEXIBLE = "strict-match", "flexible-extract"
 def _read(log: Log) -> Iterator[Response]:
     metric, named = _metric(log), log.path and _NAME.match(log.path.name)
     benchmark = named[1] if named else None
-    results = log.side_record(log.path.with_name(f"results_{named[2]}.json")) if log.path and named else {}
+    results = _results(log, log.path.parent, named[2]) if log.path and named else {}
     settings = _model_args(dig(results, "config", "model_args"))
     model = results.get("model_name") or first_of(settings, ("pretrained", "model"))
     choices = dig(results, "configs", benchmark or "", "doc_to_choice")
@@ -31,10 +33,14 @@ def _read(log: Log) -> Iterator[Response]:
         log.note("think_end_token made lm-eval drop finished reasoning, so the lengths are far too short.")
     if not isinstance(_request(log.first)[1], dict):
         log.note("Log-likelihood tasks generate no text, so they have grades but no tokens.")
+    shared_scores = []  # of the items that have repeats
     for row in _one_filter(log):
         context, options = _request(row)
         generates = isinstance(options, dict)
-        texts = row["resps"][0] if generates else [None]
+        texts = [text or "" for text in row["resps"][0]] if generates else [None]
+        grade = score(row.get(metric))
+        if len(texts) > 1 and grade is not None:
+            shared_scores.append(grade)
         for text in texts:
             call = Call(model=model, prompt=_prompt(context), answer=text)
             if generates:
@@ -46,8 +52,20 @@ def _read(log: Log) -> Iterator[Response]:
                 benchmark=benchmark,
                 item=row["doc_id"],
                 gold=_gold(row, choices) if generates else None,
-                score=score(row.get(metric)) if len(texts) == 1 else None,  # repeats share one, which may be a vote
+                score=grade if len(texts) == 1 else None,
             )
+    if shared_scores:
+        log.note(
+            f"{benchmark or log.name}: lm-eval's own {metric} is {fmean(shared_scores):.1%} "
+            f"({sum(shared_scores):g} of {len(shared_scores)} items). It scores each item once, by its first repeat "
+            "or by a vote. Here every repeat is graded by the gold answer."
+        )
+
+
+def _results(log: Log, folder: Path, time: str) -> Record:
+    """If --output_path names a file, the results have that name. They always share their time with the samples."""
+    candidates = (log.side_record(path) for path in log.find(folder, f"*_{time}.json"))
+    return next((record for record in candidates if "results" in record), {})
 
 
 def _metric(log: Log) -> str:
@@ -59,7 +77,7 @@ def _metric(log: Log) -> str:
 
 
 def _one_filter(log: Log) -> Iterator[Record]:
-    """Every filter writes every response again. The strict one fails right answers for their wording."""
+    """The rows of one filter, since each filter repeats all responses. The strict one rejects some right answers."""
     passes: Counter[Any] = Counter()
     names: dict[str, None] = {}
     strict: dict[int, Record] = {}

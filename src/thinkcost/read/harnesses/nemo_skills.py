@@ -35,7 +35,7 @@ def _read(log: Log) -> Iterator[Response]:
         if row.get("_generation_finished_thinking") is False and not trace:
             text, trace = "", text and text.lstrip().removeprefix("<think>")
         call = Call(prompt=row.get("problem") or row.get("question"), trace=trace, answer=text)
-        call.finish_reason = row.get("finish_reason")
+        call.finish_reason, call.time = row.get("finish_reason"), row.get("generation_start_time")
         usage = Usage(row.get("num_generated_tokens"), row.get("num_reasoning_tokens"), row.get("num_input_tokens"))
         item, right = row.get("id", f"{log.row}{suffix}"), gold(row.get("expected_answer"))
         yield Response([with_usage(call, usage)], row, run, benchmark, item, gold=right, score=_grade(row))

@@ -11,6 +11,7 @@ from thinkcost.read.log import Log
 from thinkcost.read.protocol import Reader, SideFile
 from thinkcost.read.providers.messages import prompt_text
 from thinkcost.read.records import Call, Record, Response, dig, first_of
+from thinkcost.wording import count
 
 _NUMBERED = re.compile(r"(.+)_(\d{1,4})")
 _CAP = re.compile(rb"\bmax_out_len ?= ?(\d{1,9})\b")
@@ -28,16 +29,23 @@ def _matches(record: Record) -> bool:
 
 def _read(log: Log) -> Iterator[Response]:
     path, rows = log.path, log.first
-    benchmark, offset = _benchmark(log, path) if path else (None, 0)
+    benchmark, offset, total = _place(log, path) if path else (None, 0, len(rows))
     model, details, cap = None, None, None
     if path and path.parent.parent.name == "predictions":
         model, cap = path.parent.name, _cap(log, path.parents[2])
         details = log.side_record(counterpart(path, "results").with_name(f"{benchmark}.json")).get("details")
+    items = max(total // _repeats(details), 1)  # repeats follow each other as whole copies of the data set
+    if details and not _lines_up(details, total):
+        log.note(
+            f"{benchmark}: OpenCompass's details do not line up with its {count(total, 'prediction')}, "
+            "so they are not used. The replies are graded by their gold answers."
+        )
+        details = None
     counts_from_zero = any(type(row.get("gold")) is int for row in rows.values())  # a gold of 0 is left out
     thinks = sum(_END in str(row["prediction"]) for row in rows.values()) > len(rows) / 2
     for key, row in zip(rows, log.numbered(rows.values()), strict=True):
-        index = offset + int(key)
-        item, target, grade = _scored(details, index) if details else (index, None, None)
+        repeat, item = divmod(offset + int(key), items) if items < total else (0, offset + int(key))
+        target, grade = _scored(details, item, repeat) if details else (None, None)
         target = gold(row.get("gold", 0 if target is None and counts_from_zero else target))
         prompt, lengths = prompt_text(row.get("origin_prompt")), row.get("res_length")
         texts = row["prediction"] if "origin_prompt" in row else None  # else it is the likeliest label
@@ -52,28 +60,40 @@ def _read(log: Log) -> Iterator[Response]:
             yield Response([call], row, benchmark=benchmark, item=item, gold=target, score=own_grade)
 
 
-def _scored(details: Any, index: int) -> tuple[int, Any, bool | float | None]:
-    """The item, its gold and its grade. Repeats follow each other as whole copies of the data set."""
+def _repeats(details: Any) -> int:
+    """In a list of details, each field has a value for each repeat."""
+    values = first_of(details[0], (*_GRADE, "pred")) if isinstance(details, list) and details else None
+    return len(values) if isinstance(values, list) and values else 1
+
+
+def _lines_up(details: Any, predictions: int) -> bool:
+    """Details are numbered by position. If an evaluator skips one prediction, all later ones get a wrong number."""
     if isinstance(details, list):
-        repeat, index = divmod(index, len(details))
-        detail = details[index]
-    else:
-        repeat, detail = 0, details.get(str(index)) or {}
+        return len(details) * _repeats(details) == predictions
+    return sum(key.isdecimal() for key in details) == predictions
+
+
+def _scored(details: Any, item: int, repeat: int) -> tuple[Any, bool | float | None]:
+    """The gold answer and the grade."""
+    detail = dig(details, item if isinstance(details, list) else str(item)) or {}
     target, grade = (_of_repeat(first_of(detail, names), repeat) for names in (_GOLD, _GRADE))
-    return index, target, score(grade)
+    return target, score(grade)
 
 
 def _of_repeat(value: Any, repeat: int) -> Any:
     return dig(value, repeat) if isinstance(value, list) else value
 
 
-def _benchmark(log: Log, path: Path) -> tuple[str, int]:
-    """The name, and how many rows the numbered files before this one hold. A name can itself end in a number."""
+def _place(log: Log, path: Path) -> tuple[str, int, int]:
+    """The benchmark, how many of its rows come before this file's, and how many it has in all its files."""
+    # A number ends the name of a shard, but it can also end a benchmark's own name.
     if (numbered := _NUMBERED.fullmatch(path.stem)) and not log.exists(counterpart(path, "results")):
-        earlier = [path.with_stem(f"{numbered[1]}_{number}") for number in range(int(numbered[2]))]
-        if all(map(log.exists, earlier)):
-            return numbered[1], sum(len(log.side_record(each)) for each in earlier)
-    return path.stem, 0
+        sizes: list[int] = []
+        while log.exists(shard := path.with_stem(f"{numbered[1]}_{len(sizes)}")):
+            sizes.append(len(log.first if shard == path else log.side_record(shard)))
+        if int(numbered[2]) < len(sizes):
+            return numbered[1], sum(sizes[: int(numbered[2])]), sum(sizes)
+    return path.stem, 0, len(log.first)
 
 
 def _cap(log: Log, root: Path) -> int | None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -11,10 +11,17 @@ from thinkcost.read.log import Log
 from thinkcost.read.protocol import Reader
 from thinkcost.read.providers.messages import prompt_text
 from thinkcost.read.records import Call, Record, Response, dig
-from thinkcost.read.usage import Usage, with_usage
-from thinkcost.vocabulary import cap_in
+from thinkcost.read.usage import Usage, with_numbers, with_usage
+from thinkcost.vocabulary import OUT_OF_ROOM, cap_in, finish_meaning
 
-_FAILED_REQUEST = 2  # 1 is a failed assertion, which fills `error` too
+_TOOL_CALLS = ("function", "function_call", "tool_use")
+
+
+class _Column(NamedTuple):
+    """One prompt with one provider, which is one run."""
+
+    run: str | None
+    cap: int | None
 
 
 def _matches(record: Record) -> bool:
@@ -24,25 +31,16 @@ def _matches(record: Record) -> bool:
 
 def _read(log: Log) -> Iterator[Response]:
     rows = list(log.records()) if "testIdx" in log.first else log.first["results"]["results"]
-    providers = dig(log.first, "config", "providers")
-    caps = {
-        _name(provider): cap_in(provider.get("config"))
-        for provider in (providers if isinstance(providers, list) else ())
-        if isinstance(provider, dict) and "id" in provider
-    }
-    columns: dict[str, set[int]] = defaultdict(set)  # one for each prompt that a provider was given
+    columns = _columns(rows, dig(log.first, "config", "providers"))
+    has_grades = any(map(_is_graded, rows))
     items: dict[str, list[int]] = defaultdict(list)  # with --repeat, one test has several indices
     for row in rows:
-        columns[_name(row["provider"])].add(row["promptIdx"])
         items[_test(row)].append(row["testIdx"])
     first_indices = {test: str(min(indices)) for test, indices in items.items()}
     uncounted = 0
     for row in log.numbered(rows):
-        name = _name(row["provider"])
-        response = _response(row)
-        response.item, response.calls[0].max_tokens = first_indices[_test(row)], caps.get(name)
-        if len(columns[name]) > 1:
-            response.run = f"{name}, prompt {sorted(columns[name]).index(row['promptIdx']) + 1}"
+        response, column = _response(row, has_grades), columns[_name(row["provider"]), row["promptIdx"]]
+        response.run, response.item, response.calls[0].max_tokens = column.run, first_indices[_test(row)], column.cap
         uncounted += response.calls[0].tokens is None and bool(dig(row, "response", "cached"))
         yield response
     if uncounted:
@@ -50,6 +48,32 @@ def _read(log: Log) -> Iterator[Response]:
             f"{uncounted} of {len(rows)} replies came from promptfoo's cache, which keeps no output count. "
             "For true counts, run it with --no-cache."
         )
+
+
+def _columns(rows: list[Record], providers: Any) -> dict[tuple[str, int], _Column]:
+    """By provider and `promptIdx`. Providers can share a name; each of them then repeats the prompts, in order."""
+    caps: dict[str, list[int | None]] = defaultdict(list)
+    for provider in providers if isinstance(providers, list) else ():
+        if isinstance(provider, dict) and "id" in provider:
+            caps[_name(provider)].append(cap_in(provider.get("config")))
+        elif isinstance(provider, str):
+            caps[provider].append(None)
+    prompts: dict[str, dict[int, Any]] = defaultdict(dict)
+    for row in rows:
+        prompts[_name(row["provider"])][row["promptIdx"]] = row.get("promptId") or row["promptIdx"]
+    columns = {}
+    for name, by_index in prompts.items():
+        indices = sorted(by_index)
+        ids = [by_index[index] for index in indices]
+        distinct = list(dict.fromkeys(ids))
+        for place, index in enumerate(indices):
+            provider, run = ids[:place].count(ids[place]), name
+            if len(distinct) < len(ids):
+                run += f", provider {provider + 1}"
+            if len(distinct) > 1:
+                run += f", prompt {distinct.index(ids[place]) + 1}"
+            columns[name, index] = _Column(None if run == name else run, dig(caps[name], provider))
+    return columns
 
 
 def _name(provider: Record) -> str:
@@ -60,22 +84,37 @@ def _test(row: Record) -> str:
     return str(row.get("vars") or row["testIdx"])
 
 
-def _response(row: Record) -> Response:
-    reply, grading = row.get("response") or {}, row.get("gradingResult")
-    failed = row.get("failureReason") == _FAILED_REQUEST or reply.get("error") or not reply
-    asserted = grading and grading.get("reason") != "No assertions"
+def _is_graded(row: Record) -> bool:
+    return bool(row.get("gradingResult")) and row["gradingResult"].get("reason") != "No assertions"
+
+
+def _failed(reply: Record) -> bool:
+    """The row's own `error` does not tell: promptfoo also sets it for a failed assertion, and for "No output"."""
+    if finish_meaning(reply.get("finishReason")) in OUT_OF_ROOM:
+        return False
+    replied = reply.get("output") is not None or reply.get("finishReason") or dig(reply, "tokenUsage", "completion")
+    return bool(reply.get("error")) or not replied
+
+
+def _response(row: Record, log_has_grades: bool) -> Response:
+    reply = row.get("response") or {}
+    failed, output = _failed(reply), reply.get("output")
     call = Call(
         model=_name(row["provider"]),
         prompt=prompt_text(unquoted(dig(row, "prompt", "raw"))),
-        answer=_text(reply.get("output")),
+        answer=None if failed and output is None else _text(output),
         finish_reason="error" if failed else "refusal" if reply.get("isRefusal") else reply.get("finishReason"),
     )
-    counts = reply.get("tokenUsage") or {}
+    if isinstance(output, list):
+        call.tool_calls = sum(dig(part, "type") in _TOOL_CALLS for part in output) or None
+    counts = with_numbers(reply.get("tokenUsage"))
     usage = Usage(
         output=counts.get("completion"),
         reasoning=dig(counts.get("completionDetails"), "reasoning"),
         input=counts.get("prompt"),
         total=counts.get("total"),
+        cached=dig(counts.get("completionDetails"), "cacheReadInputTokens"),
+        cache_write=dig(counts.get("completionDetails"), "cacheCreationInputTokens"),
         cost=row.get("cost") or None,
         reasoning_apart="grok" in str(row["provider"].get("id")),
     )
@@ -86,11 +125,15 @@ def _response(row: Record) -> Response:
         call.reasoning_hidden = False
     elif call.tokens is None and usage.total:  # more tokens than characters: most were never shown
         call.reasoning_hidden = usage.total > len(call.prompt or "") + len(call.answer or "") + 50
-    return Response([call], row, score=row["success"] if asserted and not failed else None)
+    # promptfoo fails a reply with no output without running the assertions.
+    graded = _is_graded(row) or (output is None and (log_has_grades or dig(row, "testCase", "assert")))
+    return Response([call], row, score=row["success"] if graded and not failed else None)
 
 
-def _text(output: Any) -> str | None:
-    return output if output is None or isinstance(output, str) else msgspec.json.encode(output).decode()
+def _text(output: Any) -> str:
+    if output is None:
+        return ""
+    return output if isinstance(output, str) else msgspec.json.encode(output).decode()
 
 
 READER = Reader("promptfoo output", _matches, _read)

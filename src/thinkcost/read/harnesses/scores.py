@@ -4,8 +4,8 @@ import math
 from collections.abc import Collection
 from typing import Any
 
-# Metrics that say whether an answer is right, from 0 to 1. A task that has one of the first few, which
-# extract the answer, often reports a literal match too.
+# Metrics that say whether an answer is right, from 0 to 1. Those that extract the answer come first,
+# because a task often reports a literal match beside them.
 CORRECTNESS = (
     "math_verify",
     "chain_of_thought_correctness",

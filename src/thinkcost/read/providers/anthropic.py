@@ -2,30 +2,43 @@
 
 from thinkcost.read.providers.messages import take_message
 from thinkcost.read.records import Call, Record, Response, dig
-from thinkcost.read.usage import Usage, with_usage
+from thinkcost.read.usage import Usage, with_numbers, with_usage
 
 KEYS = ("type",)
 _EVENTS = ("message_start", "message_delta", "message_stop", "ping")
 _BLOCK_EVENTS = ("content_block_start", "content_block_delta", "content_block_stop")
+_SDK_EVENTS = ("text", "thinking", "signature", "citation", "input_json")  # from the SDK's stream helper
+_IN_TOP_LEVEL_USAGE = ("message", "fallback_message")
 
 
 def parse(body: Record) -> list[Response] | None:
-    if body["type"] != "message":
-        return [] if body["type"] in _EVENTS + _BLOCK_EVENTS and len(body) <= 4 else None
+    kind = body["type"]
+    if kind == "message_stop" and dig(body, "message", "type") == "message":  # the SDK adds the whole message
+        return parse(body["message"])
+    if kind != "message":
+        return [] if _is_event(body) else None
     if not isinstance(body.get("content"), list) or not ("usage" in body or "stop_reason" in body):
         return None
     model, usage = body.get("model"), body.get("usage") or {}
-    last = take_message(Call(model=model, finish_reason=body.get("stop_reason")), body)
-    # The top-level counts leave these passes out. An advisor that is another model is not under test.
+    last = Call(model=model, finish_reason=body.get("stop_reason"), response_id=body.get("id"))
+    last.fragment = "stop_reason" in body and body["stop_reason"] is None
+    # The top-level counts leave out compaction and advice. Only those of the model that answered are added.
     earlier = [
         with_usage(Call(model=model), _usage(each))
         for each in usage.get("iterations") or ()
-        if each["type"] != "message" and each.get("model", model) == model
+        if each["type"] not in _IN_TOP_LEVEL_USAGE and each.get("model", model) == model
     ]
-    return [Response([*earlier, with_usage(last, _usage(usage))])]
+    return [Response([*earlier, with_usage(take_message(last, body), _usage(usage))])]
 
 
-def _usage(usage: Record) -> Usage:
+def _is_event(body: Record) -> bool:
+    if body["type"] in _SDK_EVENTS:
+        return "snapshot" in body or body.keys() == {"type", "signature"}
+    return body["type"] in _EVENTS + _BLOCK_EVENTS and (len(body) <= 4 or "delta" in body)
+
+
+def _usage(counts: Record) -> Usage:
+    usage = with_numbers(counts)
     cached, written = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
     read = (usage.get("input_tokens") or 0) + (cached or 0) + (written or 0)
     reasoning = dig(usage.get("output_tokens_details"), "thinking_tokens")

@@ -1,4 +1,7 @@
-"""The bodies that an API itself returns. Each provider's module has `parse`, and KEYS, of which its bodies hold one."""
+"""The bodies that an API itself returns.
+
+Each provider's module has `KEYS` and `parse`. A record goes to `parse` only if it has one of those keys.
+"""
 
 from collections.abc import Callable
 

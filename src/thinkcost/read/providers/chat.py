@@ -2,8 +2,8 @@
 
 from thinkcost.read.providers.error_bodies import failed
 from thinkcost.read.providers.messages import flat_text, take_message
-from thinkcost.read.records import Call, Record, Response, first_of
-from thinkcost.read.usage import Usage, share_usage
+from thinkcost.read.records import Call, Record, Response, dig, first_of
+from thinkcost.read.usage import Usage, share_usage, with_numbers, with_usage
 from thinkcost.vocabulary import OUT_OF_ROOM, finish_meaning
 
 KEYS = ("choices",)
@@ -14,15 +14,15 @@ _TICKS_PER_DOLLAR = 1e10  # xAI
 
 def parse(body: Record) -> list[Response] | None:
     choices, kind, model = body["choices"], body.get("object"), body.get("model")
-    if kind == "chat.completion.chunk":
+    if _is_chunk(body):
         return []
-    if not choices and kind in _OBJECTS:
-        return failed(model)
     if kind not in _OBJECTS and not _holds_choices(body):
         return None
-    if choices[0].get("delta") and not choices[0].get("message"):
-        return []
-    usage = _usage(body.get("usage") or {}, str(model))
+    usage = _usage(with_numbers(body.get("usage")), str(model))
+    if not choices and kind == "text_completion" and usage.output:  # the last part of a stream has only the usage
+        return [Response([with_usage(Call(model=model, response_id=body.get("id"), fragment=True), usage)])]
+    if not choices:
+        return failed(model)
     calls = share_usage([_choice(body, choice) for choice in choices], usage)
     if not usage.reasoning and usage.output is not None and (usage.beyond_output or 0) > 0:
         for call in calls:  # the reasoning shows only in the total
@@ -32,12 +32,22 @@ def parse(body: Record) -> list[Response] | None:
     return [Response([call]) for call in calls]
 
 
+def _is_chunk(body: Record) -> bool:
+    """Whether this is a part of a chat stream. Some servers leave out `object`, or send it empty."""
+    if body.get("object") == "chat.completion.chunk":
+        return True
+    if body["choices"] == [] and not body.get("object"):
+        return "prompt_filter_results" in body or ("id" in body and "usage" in body and body.keys() <= _BARE_KEYS)
+    first = dig(body, "choices", 0)
+    return isinstance(first, dict) and isinstance(first.get("delta"), dict) and not first.get("message")
+
+
 def _holds_choices(body: Record) -> bool:
     """Multiple-choice data sets have `choices` too, and some give each a `text`."""
     choices = body["choices"]
     if not isinstance(choices, list) or not choices or not isinstance(first := choices[0], dict):
         return False
-    if isinstance(first.get("message") or first.get("delta"), dict):
+    if isinstance(first.get("message"), dict):
         return True
     bare = "model" in body and body.keys() <= _BARE_KEYS and "label" not in first
     return "text" in first and ("finish_reason" in first or bare)
@@ -45,6 +55,11 @@ def _holds_choices(body: Record) -> bool:
 
 def _choice(body: Record, choice: Record) -> Call:
     call = Call(model=body.get("model"), time=body.get("created"), finish_reason=choice.get("finish_reason") or None)
+    call.response_id = body.get("id")
+    # The parts of a legacy stream look like whole bodies, and so do chunks that carry the message so far.
+    call.fragment = choice.get("finish_reason", "") is None and ("delta" in choice or "message" not in choice)
+    if len(body["choices"]) == 1 and choice.get("index") and call.response_id:  # one choice of a stream of several
+        call.response_id = f"{call.response_id}#{choice['index'] + 1}"
     if choice.get("error"):
         call.finish_reason = "error"
     elif finish_meaning(choice.get("native_finish_reason")) in OUT_OF_ROOM:

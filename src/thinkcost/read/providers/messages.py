@@ -39,7 +39,7 @@ def flat_text(value: Any) -> str:
 
 
 def take_message(call: Call, message: Record) -> Call:
-    """Fill in a call's texts, and a refusal or a tool call that its finish reason does not show."""
+    """Set a call's texts from a message. A refusal or a tool call also sets its finish reason."""
     call.trace = message.get("reasoning_content") or message.get("reasoning") or message.get("thinking")
     call.tool_calls = len(message.get("tool_calls") or ()) + bool(message.get("function_call"))
     content = message.get("content") or message.get("parts") or ""
@@ -49,9 +49,9 @@ def take_message(call: Call, message: Record) -> Call:
         call.answer = content
     if refusal := message.get("refusal"):
         call.answer = call.answer or refusal
-        ended_in(call, "refusal")
+        refine_finish(call, "refusal")
     if call.tool_calls:
-        ended_in(call, "tool_calls")
+        refine_finish(call, "tool_calls")
     return call
 
 
@@ -63,7 +63,7 @@ def _take_parts(call: Call, parts: list[Any]) -> None:
             answer += flat_text(part)
         elif kind == "thinking" or kind == "reasoning":
             full = "" if part.get("redacted") else flat_text(part.get(kind)) or flat_text(part)
-            call.reasoning_hidden |= not full and _is_sealed(part)
+            call.reasoning_hidden |= not full and _hides_text(part)
             trace = paragraphs(trace, full or flat_text(part.get("summary")))
         elif kind == "redacted_thinking":
             call.reasoning_hidden = True
@@ -72,12 +72,12 @@ def _take_parts(call: Call, parts: list[Any]) -> None:
         elif kind in _TOOL_PARTS:
             tool_calls += 1
         if isinstance(part, dict) and part.get("refusal"):
-            ended_in(call, "refusal")
+            refine_finish(call, "refusal")
     call.answer, call.trace, call.tool_calls = answer, trace or call.trace, tool_calls or call.tool_calls
 
 
-def _is_sealed(reasoning: Record) -> bool:
-    """Whether a reasoning part with no text stands for reasoning that took place."""
+def _hides_text(reasoning: Record) -> bool:
+    """Whether a reasoning part with no text shows that the model did reason."""
     return any(map(reasoning.get, ("summary", "signature", "encrypted_content", "redacted")))
 
 
@@ -85,7 +85,7 @@ def paragraphs(before: str | None, text: str) -> str:
     return f"{before}\n\n{text}" if before and text else before or text
 
 
-def ended_in(call: Call, reason: str) -> None:
-    """Set the finish reason, unless it tells of a cut or a failure, which matters more than what the reply holds."""
+def refine_finish(call: Call, reason: str) -> None:
+    """Replace a missing or normal finish reason. A cut or a failure matters more, so it stays."""
     if call.finish_reason is None or finish_meaning(call.finish_reason) == "stop":
         call.finish_reason = reason

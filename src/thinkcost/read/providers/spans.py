@@ -1,12 +1,15 @@
 """OpenTelemetry spans, with attributes as an object or in OTLP's encoding."""
 
+import re
+from collections import defaultdict
 from typing import Any
 
 from thinkcost.read.cells import unquoted
 from thinkcost.read.providers.messages import prompt_text
-from thinkcost.read.providers.traced import finish_word, take_output
+from thinkcost.read.providers.traced import calls_in_body, choices_in, finish_word
 from thinkcost.read.records import Call, Record, Response, dig, first_of
-from thinkcost.read.usage import Usage, share_usage
+from thinkcost.read.usage import Usage, as_number, share_usage
+from thinkcost.vocabulary import cap_in, finish_meaning
 
 KEYS = ("attributes", "gen_ai.usage.output_tokens")
 _SPAN_KEYS = {"spanContext", "spanId", "span_id", "startTimeUnixNano"}
@@ -21,18 +24,30 @@ _TOTAL = ("gen_ai.usage.total_tokens", "llm.usage.total_tokens", "ai.usage.total
 _REASONING = (
     "gen_ai.usage.reasoning.output_tokens",
     "gen_ai.usage.reasoning_tokens",
+    "ai.usage.outputTokenDetails.reasoningTokens",
     "ai.usage.reasoningTokens",
     "llm.token_count.completion_details.reasoning",
 )
 _CACHED = (
     "gen_ai.usage.cache_read.input_tokens",
     "gen_ai.usage.cache_read_input_tokens",
+    "ai.usage.inputTokenDetails.cacheReadTokens",
+    "ai.usage.cachedInputTokens",
     "llm.token_count.prompt_details.cache_read",
 )
-_WRITTEN = ("gen_ai.usage.cache_creation.input_tokens", "llm.token_count.prompt_details.cache_write")
-_FINISH = ("gen_ai.response.finish_reasons", "gen_ai.completion.0.finish_reason", "llm.finish_reason")
+_WRITTEN = (
+    "gen_ai.usage.cache_creation.input_tokens",
+    "gen_ai.usage.cache_creation_input_tokens",
+    "ai.usage.inputTokenDetails.cacheWriteTokens",
+    "llm.token_count.prompt_details.cache_write",
+)
+_FINISH = ("gen_ai.response.finish_reasons", "ai.response.finishReason", "llm.finish_reason")
 _PROMPT = ("gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages", "input.value")
-_TEXT = ("gen_ai.completion.0.content", "ai.response.text", "ai.response.object", "output.value")
+_TEXT = ("ai.response.text", "ai.response.object", "output.value")
+_START = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")
+# OpenLLMetry and OpenInference give each field of each output message an attribute of its own.
+_FLAT_PREFIXES = ("gen_ai.completion.", "llm.output_messages.")
+_FLAT_FIELD = re.compile(r"\w+\.\w+\.(\d+)\.(?:message\.)?(.+)")
 
 
 def parse(span: Record) -> list[Response] | None:
@@ -52,25 +67,66 @@ def parse(span: Record) -> list[Response] | None:
     if not is_call or values.get("openinference.span.kind", "LLM") != "LLM":
         return []
     reasons = unquoted(first_of(values, _FINISH))
-    reasons = reasons if isinstance(reasons, list) and reasons else [reasons]
-    messages = unquoted(values.get("gen_ai.output.messages"))
+    reasons = reasons if isinstance(reasons, list) else [reasons]
+    settings = unquoted(values.get("llm.invocation_parameters"))
+    settings = settings if isinstance(settings, dict) else {}
+    asked_for = values.get("gen_ai.request.choice.count") or settings.get("n") or len(reasons)
+    calls = choices_in(_output(values), asked_for)
+    if len(calls) < len(reasons):  # the span has no texts, only a finish reason for each choice
+        calls += [Call() for _ in reasons[len(calls) :]]
     own_id, parent_id = _ids(span)
-    calls = []
-    for number, reason in enumerate(reasons):
-        call = Call(
-            model=model,
-            prompt=prompt_text(unquoted(first_of(values, _PROMPT))),
-            finish_reason="error" if failed else finish_word(reason),
-            max_tokens=values.get("gen_ai.request.max_tokens"),
-            span=own_id,
-            parent_span=parent_id,
-        )
-        own = dig(messages, number) if len(reasons) > 1 else messages or first_of(values, _TEXT)
-        take_output(call, own)
+    for number, call in enumerate(calls):
+        call.model, call.time = model, _start(span)
+        call.prompt = prompt_text(unquoted(first_of(values, _PROMPT)))
         call.trace = call.trace or values.get("ai.response.reasoning")
-        calls.append(call)
-    usage = Usage(*(first_of(values, names) for names in (_OUTPUT, _REASONING, _INPUT, _TOTAL, _CACHED, _WRITTEN)))
-    return [Response([call]) for call in share_usage(calls, usage)]
+        call.finish_reason = "error" if failed else _finish(finish_word(dig(reasons, number)), call)
+        call.max_tokens = as_number(values.get("gen_ai.request.max_tokens")) or cap_in(settings)
+        call.span, call.parent_span, call.response_id = own_id, parent_id, own_id
+    return [Response([call]) for call in share_usage(calls, usage_in(values))]
+
+
+def usage_in(attributes: Record) -> Usage:
+    fields = (_OUTPUT, _REASONING, _INPUT, _TOTAL, _CACHED, _WRITTEN)
+    return Usage(*(as_number(first_of(attributes, names)) for names in fields))
+
+
+def _finish(of_span: str | None, call: Call) -> str | None:
+    """The span's word, unless it says "stop" and the message shows more, such as a tool call."""
+    if finish_meaning(of_span) in (None, "stop"):
+        return call.finish_reason or of_span
+    return of_span
+
+
+def _output(values: Record) -> Any:
+    """The fullest record of the output that the span has."""
+    if messages := values.get("gen_ai.output.messages"):
+        return messages
+    text = first_of(values, _TEXT)
+    if calls_in_body(text):
+        return text
+    return _flat_messages(values) or text or values.get("ai.response.toolCalls", text)
+
+
+def _flat_messages(values: Record) -> list[Record]:
+    messages: dict[int, Record] = defaultdict(lambda: {"role": "assistant", "content": "", "tool_calls": set()})
+    for name, value in values.items():
+        if name.startswith(_FLAT_PREFIXES) and (found := _FLAT_FIELD.fullmatch(name)):
+            message, field = messages[int(found[1])], found[2]
+            if field == "content" or field.endswith(".message_content.text"):
+                message["content"] += str(value)
+            elif field.startswith("tool_calls."):
+                message["tool_calls"].add(field.split(".")[1])
+            elif field == "finish_reason":
+                message[field] = value
+    return [messages[number] for number in sorted(messages)]
+
+
+def _start(span: Record) -> str | float | None:
+    start = first_of(span, _START)
+    if isinstance(start, list):  # the JavaScript SDK's seconds and nanoseconds
+        return start[0] + start[1] / 1e9
+    number = as_number(start)
+    return number / 1e9 if isinstance(number, int) and number > 1e17 else start
 
 
 def _ids(span: Record) -> tuple[str | None, str | None]:
