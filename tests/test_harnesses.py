@@ -188,10 +188,10 @@ def call(tokens, reason="stop", **more):
     return {"event": "model", "model": "m", "output": output(tokens, reason)} | more
 
 
-def inspect_log(folder, *samples):
+def inspect_log(folder, *samples, name="log", **spec):
     samples = [{"id": 1, "input": "2+2?", "target": "4", "output": output(7)} | each for each in samples]
-    header = {"eval": {"task": "t", "model": "m"}, "plan": {"config": {"max_tokens": 99}}}
-    return write(folder / "log.json", header | {"samples": samples})
+    header = {"eval": {"task": "t", "model": "m"} | spec, "plan": {"config": {"max_tokens": 99}}}
+    return write(folder / f"{name}.json", header | {"samples": samples})
 
 
 def test_inspect_adds_up_only_the_calls_of_the_model_under_test(tmp_path):
@@ -239,7 +239,77 @@ def test_inspect_limits_and_attachments(tmp_path):
     assert "message limit ended 1 of 2" in notes[1]
 
 
+def test_inspect_choices_are_responses_and_only_the_first_has_the_score(tmp_path):
+    two = {"choices": [*output(0)["choices"], *output(0, text="5")["choices"]], "usage": {"output_tokens": 60}}
+    sample = {"output": two, "events": [call(100), call(0, output=two)], "scores": {"a": {"value": "C"}}}
+    table = thinkcost.load(inspect_log(tmp_path, sample | {"epoch": 1}, sample | {"epoch": 2}))
+    assert table["sample", "tokens", "correct", "grader"].rows() == [
+        (1, 130, True, "log"),
+        (2, 30, False, "thinkcost"),
+        (3, 130, True, "log"),
+        (4, 30, False, "thinkcost"),
+    ]
+
+
+def test_inspect_counts_invalidated_and_retried_samples_in_notes(tmp_path):
+    retried = {"id": 2, "events": [call(7)], "error_retries": [{"message": "timeout", "events": [call(500)]}]}
+    notes = []
+    responses = read(inspect_log(tmp_path, {"invalidation": {"author": "me"}}, retried), notes)
+    assert fields(responses, "item tokens") == [("2", 7)]
+    assert "retried 1 sample" in notes[0] and "1 record that Inspect marks as invalidated" in notes[1]
+
+
+@pytest.mark.parametrize("second", ["05", "09"])
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_the_latest_try_of_each_inspect_sample_counts(tmp_path, second, names):
+    def sample(number, uuid, tokens, **more):
+        return {"id": number, "uuid": uuid, "epoch": 1, "events": [call(tokens)]} | more
+
+    first = sample(1, "a", 10), sample(2, "b", 500, error={"message": "down"}), sample(3, "c", 30)
+    old = inspect_log(tmp_path, *first, name=names[0], task_id="x", created="2026-01-02T03:04:05+00:00")
+    retry = sample(1, "a", 10), sample(2, "d", 20)  # it was stopped before it copied the third
+    inspect_log(tmp_path, *retry, name=names[1], task_id="x", created=f"2026-01-02T03:04:{second}+00:00")
+    assert sorted(thinkcost.load(tmp_path)["run", "tokens"].rows()) == [("m", 10), ("m", 20), ("m", 30)]
+    assert thinkcost.load(old)["tokens"].sum() == 540
+
+
+def test_inspect_logs_of_other_task_ids_are_other_runs(tmp_path):
+    for day, name in (1, "before"), (2, "after"):
+        inspect_log(
+            tmp_path, {"output": output(day)}, {"id": 2}, name=name, task_id=name, created=f"2026-01-0{day}T00:00:00"
+        )
+    assert thinkcost.load(tmp_path)["run"].n_unique() == 2
+
+
 # The others
+
+
+def agent_step(tokens, reason="stop"):
+    counts = {"input": 10, "output": tokens, "total": 10 + tokens} if tokens else None
+    return {"type": "model_generate", "token_usage": counts, "message_id": "a", "payload": {"stop_reason": reason}}
+
+
+@pytest.mark.parametrize(
+    ("events", "in_output", "expected"),
+    [
+        ([agent_step(100), {"type": "nudge"}, agent_step(200), agent_step(7)], 7, [100, 200, 7]),
+        ([agent_step(100), agent_step(200), agent_step(7)], 307, [100, 200, 7]),
+        ([agent_step(100), agent_step(None), agent_step(7)], 7, [100, 200, 7]),
+        ([], 7, [300, 7]),
+    ],
+)
+def test_evalscope_adds_up_an_agents_calls(tmp_path, events, in_output, expected):
+    total = {"input_tokens": 30, "output_tokens": 307, "reasoning_tokens": 5, "total_tokens": 337}
+    messages = [
+        {"role": "user", "content": "2+2?"},
+        {"id": "a", "content": "hm", "source": "generate"},
+        {"content": "?"},
+    ]
+    row = {"index": 0, "model_output": output(in_output), "messages": messages}
+    path = write(tmp_path / "t.jsonl", [row | {"agent_trace": {"events": events, "total_usage": total}}])
+    (response,) = responses_in(path)
+    assert [each.tokens for each in response.calls] == expected
+    assert fields([flat(response)], "input_tokens reasoning_tokens prompt answer") == [(30, 5, "2+2?", "4")]
 
 
 def test_evalscope_repeats_and_cap(tmp_path):
@@ -289,6 +359,14 @@ def test_lm_eval_pairs_results_by_time_and_knows_dropped_thinking(tmp_path):
     assert fields(read(tmp_path), "model reasoning_hidden") == [("a", True), ("a", False), ("b", False), ("b", False)]
 
 
+def test_lm_eval_finds_results_under_any_name_and_gives_its_own_score_of_repeats(tmp_path):
+    write(tmp_path / f"mine_{TIME}.json", {"results": {}, "configs": {}, "n-shot": {}, "model_name": "m"})
+    write(tmp_path / f"samples_t_{TIME}.jsonl", [lm_eval_row(doc, doc == 0, ["4", None]) for doc in range(4)])
+    notes = []
+    assert fields(read(tmp_path, notes), "model answer finish_reason") == [("m", "4", None), ("m", "", None)] * 4
+    assert "25.0% (1 of 4 items)" in notes[0]
+
+
 def test_lm_eval_repeats_choices_and_chat_prompts(tmp_path):
     arguments = [[[json.dumps([{"role": "user", "content": "Which?"}])], {}]]
     row = lm_eval_row(0, 1, ["B", ""], target="1", doc={"choices": ["red", "blue"]}, arguments=arguments)
@@ -317,6 +395,18 @@ def test_helm_joins_perturbations_and_reads_chat_completions(tmp_path):
         (0, "hm", None, "length"),
         (None, None, None, "error"),
     ]
+
+
+def test_helm_summaries_and_empty_replies(tmp_path):
+    def state(*completions):
+        result = {"success": True, "completions": completions, "request_datetime": 1762354922}
+        return {"instance": {"id": "a"}, "train_trial_index": 0, "request": {"max_tokens": 64}, "result": result}
+
+    states = [state({"text": "4", "thinking": {"text": "I added."}}), state({"text": ""}), state()]
+    path = write(tmp_path / "scenario_state.json", {"adapter_spec": {"model": "openai/o3"}, "request_states": states})
+    summary, *empty = read(path)
+    assert (summary.reasoning_hidden, summary.tokens, summary.time) == (True, None, 1762354922)
+    assert fields(empty, "answer finish_reason") == [("", None)] * 2
 
 
 def test_nemo_skills_reasoning_judgements_and_experiments(tmp_path):
@@ -360,6 +450,21 @@ def test_lighteval_samples_with_no_gold_have_no_accuracy(tmp_path):
     assert result["runs"][0]["accuracy"] is None and result["runs"][0]["outcomes"]["ungraded"] == 6
 
 
+@pytest.mark.parametrize(
+    ("model", "reply", "cap"),
+    [
+        ("o3", {"output_tokens": []}, None),
+        ("m", {"reasonings": ["hm"]}, None),
+        ("m", {"reasonings": ["hm"], "output_tokens": [[1, 2]]}, 256),
+        ("gpt-4o", {"output_tokens": []}, 256),
+    ],
+)
+def test_lighteval_raises_the_cap_of_a_reasoning_model_behind_an_api(tmp_path, model, reply, cap):
+    row = {"doc": {"query": "2+2?", "generation_size": 256}, "model_response": {"text": ["4"]} | reply}
+    path = write(tmp_path / f"details/{model}/{TIME}/details_t_{TIME}.parquet", [row | {"metric": {"em": 1}}])
+    assert fields(read(path), "max_tokens") == [cap]
+
+
 def test_lighteval_cells_that_were_printed(tmp_path):
     cells = {"predictions": ["4"], "gold": ["4"], "metrics": {"qem": 1}, "cont_tokens": [[7, 8]]}
     row = {"full_prompt": "2+2?"} | {name: str(cell) for name, cell in cells.items()}
@@ -386,11 +491,40 @@ def test_opencompass_shards_and_repeats(tmp_path):
 def test_opencompass_reasoning_with_no_answer(tmp_path):
     rows = [{"prediction": text, "res_length": 3} for text in ("hm</think>4", "hm</think>5", "hm")]
     write(tmp_path / "predictions/m/aime_2024.json", predictions(*rows))
-    details = {"type": "GEN", "0": {"origin_prediction": "", "references": "4", "correct": True}}
+    details = {"type": "GEN", "0": {"origin_prediction": "", "references": "4", "correct": True}, "1": {}, "2": {}}
     write(tmp_path / "results/m/aime_2024.json", {"details": details})
     first, _, last = fields(read(tmp_path), "item trace answer gold score tokens_estimated")
     assert first == ("0", None, "hm</think>4", "4", True, True)
     assert last == ("2", "hm", "", None, None, True)
+
+
+@pytest.mark.parametrize("keyed", [False, True])
+def test_opencompass_details_that_do_not_line_up_are_not_used(tmp_path, keyed):
+    rows = [{"prediction": said, "gold": right} for said, right in (("1", "2"), ("3", "3"), ("4", "5"))]
+    write(tmp_path / "predictions/m/math.json", predictions(*rows))
+    details = [{"example_abbr": "a", "correct": [True]}, {"example_abbr": "b", "correct": [False]}]
+    write(tmp_path / "results/m/math.json", {"details": dict(enumerate(details)) if keyed else details})
+    assert thinkcost.load(tmp_path)["item", "correct"].rows() == [("0", False), ("1", True), ("2", False)]
+
+
+def test_promptfoo_replies_with_no_output_and_providers_of_one_name(tmp_path):
+    def row(test, column, reply, **more):
+        known = {"provider": {"id": "p"}, "promptId": "a", "success": False, "failureReason": 2, "error": "No output"}
+        return known | {"testIdx": test, "promptIdx": column, "response": reply} | more
+
+    counts = {"completion": 64, "completionDetails": {"cacheReadInputTokens": 6, "cacheCreationInputTokens": 2}}
+    rows = [
+        row(0, 0, {"finishReason": "length", "tokenUsage": counts}),
+        row(1, 0, {"tokenUsage": {"completion": 9}}),
+        row(0, 1, {"output": "4"}, success=True, failureReason=0, error=None, gradingResult={"reason": "passed"}),
+        row(1, 1, {"output": "5"}, error="the grader crashed"),
+        row(2, 1, {"error": "HTTP 500"}),
+    ]
+    config = {"providers": [{"id": "p", "config": {"max_tokens": cap}} for cap in (64, 99)]}
+    table = thinkcost.load(write(tmp_path / "a.json", {"results": {"results": rows}, "config": config}))
+    assert table["outcome"].to_list() == ["cut", "no_answer", "correct", "ungraded", "error"]
+    assert set(table["run", "max_tokens"].rows()) == {("p, provider 1", 64), ("p, provider 2", 99)}
+    assert table["correct", "cached_tokens", "cache_write_tokens"].row(0) == (False, 6, 2)
 
 
 def test_promptfoo_prompts_repeats_and_failures(tmp_path):

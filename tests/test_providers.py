@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 
 import polars as pl
 import pytest
@@ -126,6 +127,9 @@ def test_recorded_traps(data, name, line, expected):
         {"attributes": {"colour": "red"}, "parent_id": 3, "tokens": 3},
         {"object": "response", "tokens": 3},
         {"stopReason": "end_turn", "output": "4"},
+        {"metadata": {"tokens": 3}},
+        {"type": "text", "text": "4"},
+        {"content": "4", "usage_metadata": {"output_tokens": 3}},
     ],
 )
 def test_a_users_row_is_not_claimed(row):
@@ -141,6 +145,14 @@ def test_a_users_row_is_not_claimed(row):
         {"type": "response.created", "sequence_number": 0, "response": {"object": "response"}},
         {"model": "m", "created_at": "now", "response": "4", "done": False},
         {"model": "m", "response": "", "done": True, "done_reason": "load"},
+        {"choices": [{"delta": {}, "finish_reason": "stop"}]},
+        {"id": "a", "choices": [], "usage": usage(1, 2, 3)},
+        {"id": "", "object": "", "choices": [], "prompt_filter_results": []},
+        {"type": "response.output_text.delta", "delta": "4"},
+        {"type": "message_delta", "delta": {}, "usage": {}, "context_management": None, "id": "a"},
+        {"type": "text", "text": "4", "snapshot": "It is 4"},
+        {"messageStop": {"stopReason": "end_turn"}},
+        {"metadata": {"usage": {"outputTokens": 9}}},
         {"type": "SPAN", "traceId": "a"},
         {"spanId": "a", "attributes": {"http.method": "GET"}},
         {"spanId": "a", "attributes": {"gen_ai.operation.name": "invoke_agent", "gen_ai.usage.output_tokens": 9}},
@@ -343,3 +355,195 @@ def test_langfuse_counts_a_generation_inside_another_only_if_it_is_another_call(
         for own, parent, used in calls
     ]
     assert thinkcost.load(rows)["row", "tokens"].rows() == [(2, 30), (3, 5), (4, 8)]
+
+
+def test_anthropics_fallback_counts_once():
+    steps = [
+        {"type": "message", "model": "first", "output_tokens": 0},
+        {"type": "fallback_message", "model": "m", "output_tokens": 264},
+    ]
+    body = {"type": "message", "model": "m", "content": [], "usage": {"output_tokens": 264, "iterations": steps}}
+    assert one(body).tokens == one({"type": "message_stop", "message": body}).tokens == 264
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ([{"type": "shell_call", "call_id": "a"}, {"type": "function_call", "call_id": "b"}], (2, "tool_calls")),
+        ([{"type": "mcp_approval_request"}], (1, "tool_calls")),
+        ([{"type": "tool_search_call", "execution": "client"}], (1, "tool_calls")),
+        ([{"type": "tool_search_call", "execution": "server"}], (0, "completed")),
+        ([{"type": "shell_call", "call_id": "a"}, {"type": "shell_call_output", "call_id": "a"}], (0, "completed")),
+    ],
+)
+def test_responses_end_in_a_tool_call_unless_the_server_ran_it(output, expected):
+    body = {"object": "response", "status": "completed", "output": output}
+    assert fields(one(body), "tool_calls finish_reason") == expected
+
+
+def bedrock(*content, **counts):
+    return {"output": {"message": {"content": content}}, "stopReason": "end_turn", "usage": counts}
+
+
+def test_bedrock_text_with_citations():
+    assert one(bedrock({"text": "It is "}, {"citationsContent": {"content": [{"text": "4"}]}})).answer == "It is 4"
+
+
+def span(attributes, **more):
+    return {"spanId": "a", "attributes": attributes} | more
+
+
+def generation(counts, **more):
+    return {"type": "GENERATION", "usageDetails": counts} | more
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_cache_counts_are_inside_the_input_and_counts_may_be_text(kind):
+    output, read, written, rest, whole = map(kind, (50, 60, 30, 10, 100))
+    details = {"cached_tokens": read, "cache_write_tokens": written}
+    apart = {"cache_read_input_tokens": read, "cache_creation_input_tokens": written}
+    vercel = {"ai.usage.cachedInputTokens": read, "ai.usage.inputTokenDetails.cacheWriteTokens": written}
+    of_responses = {"input_tokens": whole, "output_tokens": output, "input_tokens_details": details}
+    bodies = [
+        chat(usage=usage(whole, output, kind(150), prompt_tokens_details=details)),
+        {"object": "response", "status": "completed", "usage": of_responses},
+        {"type": "message", "content": [], "usage": {"input_tokens": rest, "output_tokens": output} | apart},
+        bedrock(inputTokens=rest, outputTokens=output, cacheReadInputTokens=read, cacheWriteInputTokens=written),
+        span({"gen_ai.usage.input_tokens": whole, "gen_ai.usage.output_tokens": output} | vercel),
+        generation({"input": rest, "output": output} | apart),
+        generation({"input": rest, "output": output, "input_cache_read": read, "input_cache_creation": written}),
+    ]
+    names = "tokens input_tokens cached_tokens cache_write_tokens"
+    assert [fields(one(body), names) for body in bodies] == [(50, 100, 60, 30)] * len(bodies)
+
+
+def test_every_way_to_write_the_time():
+    moment, used = datetime(2026, 1, 2, tzinfo=UTC), {"gen_ai.usage.output_tokens": 9}
+    seconds = int(moment.timestamp())
+    bodies = [
+        chat() | {"created": seconds},
+        gemini("4", 9, "STOP") | {"createTime": "2026-01-02T00:00:00Z"},
+        span(used, startTime=[seconds, 0]),
+        span(used, startTimeUnixNano=f"{seconds}000000000"),
+        span(used, start_time="2026-01-02T00:00:00.000000Z"),
+    ]
+    assert thinkcost.load(bodies)["time"].to_list() == [moment] * 5
+
+
+@pytest.mark.parametrize(
+    ("more", "tokens"),
+    [
+        ({"metadata": {"attributes": {"gen_ai.usage.output_tokens": "50", "ai.usage.totalTokens": "60"}}}, 50),
+        ({"output": chat(usage=usage(10, 50, 60, 40))}, 50),
+        ({}, 90),
+    ],
+)
+def test_langfuse_reasoning_is_apart_unless_the_original_counts_say_not(more, tokens):
+    counts = {"input": 10, "output": 50, "output_reasoning_tokens": 40, "total": 100}
+    assert one(generation(counts, **more)).tokens == tokens
+
+
+TWO_MESSAGES = {f"llm.output_messages.{number}.message.content": text for number, text in enumerate("45")}
+TWO_CHOICES = {"choices": [{"message": {"content": text}} for text in "45"]}
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        ({"output.value": json.dumps(TWO_CHOICES)}, [("4", 30), ("5", 30)]),
+        (TWO_MESSAGES | {"llm.invocation_parameters": '{"n": 2}'}, [("4", 30), ("5", 30)]),
+        (TWO_MESSAGES, [("5", 60)]),  # the items of one reply
+    ],
+)
+def test_choices_in_a_span(attributes, expected):
+    responses = parse_body(span(attributes | {"llm.token_count.completion": 60}))
+    assert [fields(each, "answer tokens") for each in responses] == expected
+
+
+def test_choices_in_a_langfuse_generation():
+    responses = parse_body(generation({"output": 60}, output=TWO_CHOICES))
+    assert [fields(each, "answer tokens") for each in responses] == [("4", 30), ("5", 30)]
+
+
+# Streams and copies
+
+
+def gemini(text, tokens, finish=None, **more):
+    candidates = [{"content": {"parts": [{"text": text}]}, "finishReason": finish}] if text else None
+    counts = {"promptTokenCount": 10, "candidatesTokenCount": tokens}
+    return {"candidates": candidates, "modelVersion": "m", "usageMetadata": counts} | more
+
+
+def legacy(text, finish=None, **more):
+    choices = [{"text": text, "finish_reason": finish}] if text else []
+    return {"object": "text_completion", "model": "m", "choices": choices} | more
+
+
+def ollama(text, tokens=None):
+    end = {"done_reason": "stop", "eval_count": tokens} if tokens else {}
+    return {"model": "m", "created_at": "now", "response": text, "done": bool(tokens)} | end
+
+
+def polled(status, **more):
+    output = [{"type": "message", "content": "4"}] if status == "completed" else []
+    return {"object": "response", "model": "m", "status": status, "output": output} | more
+
+
+LONG_PIECE = "A piece that is longer than a token or two. "
+STREAMS = {
+    "gemini": lambda id: [gemini("It ", 5), gemini("is ", 20), gemini("4", 50, "STOP")],
+    "gemini with ids": lambda id: [gemini("It is", 5, responseId=id), gemini("4", 50, "STOP", responseId=id)],
+    "gemini, usage last": lambda id: [gemini("4", None, "STOP", responseId=id), gemini("", 50, responseId=id)],
+    "legacy": lambda id: [legacy("It", id=id), legacy("4", "stop", id=id), legacy("", id=id, usage=usage(1, 50, 51))],
+    "ollama": lambda id: [ollama("It"), ollama(LONG_PIECE), ollama(LONG_PIECE), ollama("", 50)],
+    "polled": lambda id: [polled("queued", id=id), polled("completed", id=id, usage={"output_tokens": 50})],
+}
+
+
+@pytest.mark.parametrize("ids", ["abc", "aaa"])
+@pytest.mark.parametrize("name", STREAMS)
+def test_a_stream_is_one_response_with_its_final_usage(name, ids):
+    table = thinkcost.load([record for each in ids for record in STREAMS[name](each)])
+    assert table["tokens", "outcome"].rows() == [(50, "ungraded")] * 3
+
+
+def test_streams_may_be_interleaved_and_break_off():
+    first, second = STREAMS["gemini with ids"]("a"), [gemini("It", used, responseId="b") for used in (7, 8)]
+    table = thinkcost.load([first[0], second[0], first[1], second[1]])
+    assert table["tokens", "outcome"].rows() == [(50, "ungraded"), (8, "cut")]
+
+
+def test_the_last_piece_of_a_stream_is_not_graded():
+    rows = [{"response": each, "gold": "14"} for each in (gemini("\\boxed{1", 5), gemini("4", 9, "STOP"))]
+    assert thinkcost.load(rows)["outcome"].to_list() == ["ungraded"]
+
+
+def test_whole_replies_without_an_end_are_not_a_stream():
+    assert len(thinkcost.load([gemini("4", tokens) for tokens in (10, 20, 30)])) == 3
+    table = thinkcost.load([ollama(LONG_PIECE), ollama(LONG_PIECE), ollama("4", 9), ollama(LONG_PIECE)])
+    assert table["outcome"].to_list() == ["cut", "cut", "ungraded", "cut"]
+
+
+def answered(id, tokens=9, choices=1):
+    body = chat(usage=usage(1, tokens, 1 + tokens))
+    return body | {"id": id, "choices": body["choices"] * choices}
+
+
+@pytest.mark.parametrize(
+    ("bodies", "responses"),
+    [
+        ([answered("a"), answered("b"), answered("a")], 2),
+        ([answered("a", 8, 2), answered("b"), answered("a", 8, 2)], 3),
+        ([answered("mock")] * 3, 3),
+        ([answered("mock", 8, 2)] * 2, 4),
+        ([answered("a"), answered("a"), answered("a", 5), answered("b")], 4),
+    ],
+)
+def test_a_repeated_id_counts_once_unless_ids_are_reused(bodies, responses):
+    assert len(thinkcost.load(bodies)) == responses
+
+
+def test_a_response_in_two_files_counts_once(tmp_path):
+    for name, ids in ("monday", "ab"), ("tuesday", "bc"):
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(json.dumps(answered(each, ord(each))) for each in ids))
+    assert thinkcost.load(tmp_path)["tokens"].to_list() == [97, 98, 99]
