@@ -53,7 +53,13 @@ TRACE_MEASURES = {
     "loop_text": pl.String,
     "guard_tokens": pl.Int64,  # spent by the time that LoopGuard would stop the response
 }
-_OF_TEXT = {"trace_kind": pl.String, "prompt_id": pl.String} | TRACE_MEASURES
+_OF_TEXT = {
+    "reasoning_estimated": pl.Boolean,
+    "at_thinking_budget": pl.Boolean,
+    "hidden_evidence": pl.String,  # why the text gives no token count: log, model, empty_replies or short_replies
+    "trace_kind": pl.String,
+    "prompt_id": pl.String,
+} | TRACE_MEASURES
 
 # One row for each call. A response's calls stand together, and each repeats the response's columns.
 BATCH = pl.Schema(
@@ -77,7 +83,7 @@ TABLE = pl.Schema(
         "grader": pl.String,  # log, thinkcost or undecided
         "final_answer": pl.String,  # as our grader found it
         "near_miss": pl.Boolean,  # graded wrong, yet the final answer is the gold one
-        "cut_by": pl.String,  # cap, context, guard or other
+        "cut_by": pl.String,  # cap, context, guard, thinking (it stopped there) or other
         "cut_uncertain": pl.Boolean,
         "last_call_tokens": pl.Int64,  # set where there are several calls
         "earlier_cuts": pl.Int64,

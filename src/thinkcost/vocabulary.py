@@ -34,6 +34,15 @@ MODEL_NAME = re.compile(
     r"|mi[sx]tral|magistral|grok|phi-?\d|glm|kimi|minimax|olmo|nemotron|command-r|vicuna|\d+(?:\.\d+)?b(?![a-z\d]))"
 )
 _SUMMARISES = re.compile(r"(?:^|[/:.])(?:gemini-|claude-(?!3)|gpt-[5-9]|o[134](?:-|$))")
+# How a model reasons, by its name. The first pattern that matches decides.
+_REASONING_STYLES = {
+    None: r"no[nt]?[-_ ]?(?:think|reason)|(?:think|reason)\w*[-_ =:]+(?:off|none|false|disabled)|[-_ (]none\b"
+    r"|gpt-?[5-9][\d.]*-(?:chat|instant)|flash-lite|qwen-?3.*(?:instruct|coder|base)",
+    "hidden": r"(?<![a-z\d])(?<!sky[-_])(?<!marco-)(?<!work-)o[134](?![a-z\d])|gpt-?[5-9](?!\d)"
+    r"|gemini-?(?:2[.-]5|[3-9])|grok-?(?:3-mini|[4-9])|(?:claude|sonnet|opus|haiku|gemini).*think",
+    "always": r"(?<![a-z\d])r1(?![a-z\d])|qwq|gpt-oss|magistral|think|reason(?:er|ing)|minimax-m\d",
+    "optional": r"qwen-?3(?!\d|b)|glm-?(?:4\.[5-9]|[5-9])|deepseek-v(?:3\.\d|[4-9])|smollm3",
+}
 
 
 @lru_cache(maxsize=1024)
@@ -53,6 +62,11 @@ def cap_in(settings: Mapping[str, Any] | None) -> int | None:
 def summarises(model: str) -> bool:
     """Whether this model shows only a summary of its reasoning."""
     return bool(_SUMMARISES.search(model.lower()))
+
+
+def reasoning_style(model: str) -> str | None:
+    """`hidden` if the provider keeps the reasoning back, `always` or `optional` for open reasoning, or else None."""
+    return next((style for style, names in _REASONING_STYLES.items() if re.search(names, model.lower())), None)
 
 
 @lru_cache(maxsize=4096)

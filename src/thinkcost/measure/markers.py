@@ -42,6 +42,11 @@ _MENTION = (
     rf"|(?:{_CLOSE})(?:[`\"'.,;:)]{{1,2}}(?:\s|$)"
     r"| (?:tags?|tokens?|markers?|blocks?|and|or|to|is|are)[ .,:;)]))"
 )
+# A misspelled closing tag counts only in reasoning that nothing else closed.
+_CLOSE_MISSPELLED = (
+    r"(?:(?:\\end\{|< /|</ |<\\|[\[{(]/)think(?:ing)? ?[}>\])]?|</think(?:ing)?(?: >|[}\])])?)[ \t]*(?:\n|(<answer>))"
+)
+_LOOP_OF_MARKERS = 8  # from this many closing markers, mostly after equal texts, they are part of a loop
 _LEFT, _RIGHT = "\ufdd0", "\ufdd1"  # Unicode keeps these two out of text, for uses like this
 
 
@@ -55,8 +60,16 @@ def split_reasoning(batch: pl.DataFrame) -> pl.DataFrame:
     rows = (texts.str.contains(f"{_OPEN}|{_CLOSE}") | texts.str.starts_with("analysis")).arg_true()
     if rows.is_empty():
         return batch
-    parts = _split(batch.select("trace", "answer")[rows])
+    marked = batch.select("trace", "answer")[rows]
+    parts = _split(marked)
+    if (unclosed := parts["unclosed"].arg_true()).len():
+        repaired = _split(_with_closing_tag_repaired(marked[unclosed]))
+        parts = parts.with_columns(parts[part.name].scatter(unclosed, part) for part in repaired)
     return batch.with_columns(batch[part.name].scatter(rows, part) for part in parts)
+
+
+def _with_closing_tag_repaired(marked: pl.DataFrame) -> pl.DataFrame:
+    return marked.with_columns(pl.all().str.replace(_CLOSE_MISSPELLED, "\n</think>\n${1}"))
 
 
 def _split(marked: pl.DataFrame) -> pl.DataFrame:
@@ -72,14 +85,20 @@ def _split(marked: pl.DataFrame) -> pl.DataFrame:
     stray_close = ends_closed & (count > 2) & ~before_last.str.contains(_OPEN)
     answer_first = ends_closed & before_last.str.contains(_OPEN) & ~before_last.str.contains(_STARTS_OPEN)
 
+    # In a loop, only the first marker ends the reasoning. The others stay in the reply, where the loop is found.
+    loops = (count > _LOOP_OF_MARKERS) & (pieces.list.tail(_LOOP_OF_MARKERS).list.n_unique() <= _LOOP_OF_MARKERS // 2)
+    split_once = pl.concat_list(pieces.list.first(), pieces.list.slice(1).list.join("</think>"))
+
     found = pl.col("unclosed") | ((count > 1) & ~answer_first)
     own_trace = answer.is_not_null() & trace.str.contains(r"\S").fill_null(False)
     thought = pl.when("unclosed").then(pieces).otherwise(all_but_last).list.join("\n")
     # A lone trace that ends with its closing marker does not say that the reply was empty.
     has_answer = found & (answer.is_not_null() | ~ends_closed)
+    marked = marked.with_columns(pieces=wrapped.str.split(_LEFT + _RIGHT))
+    if (marked["pieces"].list.len() > _LOOP_OF_MARKERS).any():
+        marked = marked.with_columns(pieces=pl.when(loops).then(split_once).otherwise(pieces))
     return (
-        marked.with_columns(pieces=wrapped.str.split(_LEFT + _RIGHT))
-        .with_columns(pieces=pl.when(stray_close).then(all_but_last).otherwise(pieces))
+        marked.with_columns(pieces=pl.when(stray_close).then(all_but_last).otherwise(pieces))
         .with_columns(unclosed=last.str.contains(_STARTS_OPEN))
         .select(
             trace=pl.when(found & ~own_trace).then(_tidy(thought).replace("", None)).otherwise(trace),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from thinkcost.resolve.calls import RESPONSE, responses_of, with_loops, with_tokens
+from thinkcost.resolve.calls import RESPONSE, responses_of, with_call_figures
 from thinkcost.resolve.copies import without_copies
 from thinkcost.resolve.items import with_items
 from thinkcost.resolve.logged_grades import with_logged_grades
@@ -42,7 +42,7 @@ def resolve(rows: pl.DataFrame, distinct: Collection[str]) -> Tables:
     if keys.height < calls.height:
         keys = keys[calls["response"]]
     # Each step of a run has caps and lengths of its own, so the rules below see it as a run.
-    calls = with_loops(with_tokens(calls.with_columns(keys).with_columns(run_name="run", run=RUN_LABEL)))
+    calls = with_call_figures(calls.with_columns(keys).with_columns(run_name="run", run=RUN_LABEL))
     responses = with_outcomes(responses_of(calls)).with_columns(
         pl.lit(TABLE_VERSION, pl.Int64).alias(TABLE_MARK), run="run_name"
     )
