@@ -1,3 +1,6 @@
+import json
+
+import polars as pl
 import pytest
 from simulated import prose, report, write_lines
 
@@ -28,7 +31,18 @@ def outcomes(rows, among=FILLER):
         ({"finish_reason": "stop", "answer": "", "max_tokens": 500}, "cut"),
         ({"finish_reason": "stop", "answer": "", "max_tokens": 503}, "cut"),
         ({"finish_reason": "stop", "answer": "B", "gold": "B", "tokens": 1, "max_tokens": 1}, "correct"),
-        ({"finish_reason": "stop", "answer": "<think>Hm, so", "max_tokens": 9000}, "no_answer"),
+        ({"finish_reason": "stop", "answer": "<think>Hm, so", "max_tokens": 9000}, "cut"),
+        ({"finish_reason": "stop", "answer": "<think>Hm, so.</think>", "max_tokens": 9000}, "no_answer"),
+        ({"finish_reason": "stop", "trace": prose(400) + " So the", "answer": ""}, "cut"),
+        ({"finish_reason": "stop", "trace": prose(400) + " It is \\boxed{4}", "answer": ""}, "no_answer"),
+        ({"finish_reason": "stop", "trace": "all is ready", "answer": "", "tokens": 4}, "no_answer"),
+        ({"answer": "<think>Hm.\\end{think}\n<answer>4</answer>", "gold": "4"}, "correct"),
+        ({"answer": "<think>Hm.\n\nSo it is \\boxed{5}.", "gold": "4"}, "wrong"),
+        ({"answer": "<think>Hm.\n\nউত্তর \\boxed{4} ডলার।", "correct": True}, "correct"),
+        ({"answer": "<think>Hm.\n\nSo it is \\boxed{4}.", "gold": "4", "finish_reason": "length"}, "cut"),
+        ({"answer": prose(400) + '\nAction: Answer("None of them")'}, "ungraded"),
+        ({"answer": prose(400) + "\nE) None of these"}, "ungraded"),
+        ({"answer": prose(400) + " ดังนั้นจึงถูกต้อง"}, "ungraded"),
         ({"answer": "<think>Hm, so"}, "cut?"),
         ({"answer": prose(400)[:-1] + " and"}, "cut?"),
         ({"answer": prose(400)[:-1] + " and", "max_tokens": 9000}, "ungraded"),
@@ -139,3 +153,146 @@ def test_a_folder_with_a_file_for_each_response_is_one_run(tmp_path):
     for n in range(3):
         write_lines(tmp_path / "calls" / f"{n}.json", [{"tokens": 5}])
     assert thinkcost.load(tmp_path)["run"].to_list() == ["calls"] * 3
+
+
+def notes(source, **options):
+    return " ".join(thinkcost.analyze(source, **options).to_dict()["notes"])
+
+
+def test_empty_replies_with_no_counts_may_be_cuts_and_count_against_accuracy():
+    rows = [
+        {"item": n, "answer": prose(150, n) + " The answer is 4." if n < 15 else "", "gold": "4"} for n in range(20)
+    ]
+    run = report(rows)
+    assert (run["completion_range"], run["accuracy"]["value"], run["outcomes"]["error"]) == ([0.75, 1], 0.75, 0)
+    assert report([row | {"finish_reason": "stop"} for row in rows])["completion_range"] == [1, 1]
+
+
+def test_a_stop_while_thinking_is_not_blamed_on_the_cap():
+    done = [{"trace": prose(80, n), "answer": "4", "tokens": 100 + n, "correct": True} for n in range(20)]
+    stopped = [{"trace": prose(60, n)[:-1], "answer": "", "tokens": 70 + n, "correct": False} for n in range(20)]
+    rows = [row | {"finish_reason": "stop"} for row in done + stopped]
+    run = report(rows)
+    assert (run["completion_range"], run["cap"]) == ([0.5, 0.5], None)
+    assert "a higher cap will not help" in run["findings"][0]["remedy"]
+    assert "20 responses stopped while thinking" in notes(rows)
+
+
+@pytest.mark.parametrize(("end", "outcome"), [("", "cut"), (".", "ungraded")])
+def test_a_small_cap_shows_in_equal_lengths_that_end_in_mid_sentence(end, outcome):
+    short = [{"answer": f"It is {n}.", "tokens": 5, "finish_reason": "stop"} for n in range(10)]
+    long = [{"answer": prose(15, n)[:-1] + end, "tokens": 20, "finish_reason": "stop"} for n in range(5)]
+    assert outcomes(long, short) == [outcome] * 5
+    assert outcomes(long, [row | {"answer": "it is so"} for row in short]) == ["ungraded"] * 5
+
+
+def test_a_reply_that_lacks_what_the_others_end_with_was_aborted():
+    others = [row | {"finish_reason": "stop"} for row in FILLER]
+    assert outcomes([{"answer": "The table is:   "}, {"answer": "It is done."}], others) == ["cut?", "ungraded"]
+    assert outcomes([{"answer": "The table is:   "}]) == ["ungraded"]
+
+
+def test_a_heap_in_the_length_of_texts_shows_a_cap():
+    def rows(words):
+        return [{"answer": prose(words(n), n) + " and" * (n >= 4), "correct": False} for n in range(20)]
+
+    assert outcomes(rows(lambda n: 100), []) == ["cut?"] * 20
+    assert outcomes(rows(lambda n: 50 + 5 * n), [])[:4] == ["wrong"] * 4
+
+
+@pytest.mark.parametrize("trace", [None, "Let me see."])
+def test_a_loop_of_closing_tags_is_a_loop(trace):
+    row = {"trace": trace, "answer": "I should copy the text.\n</think>\n" * 200}
+    [row] = thinkcost.load([row]).to_dicts()
+    assert (row["outcome"], row["looping"]) == ("cut", True) and row["loop_tokens"] > 0.9 * row["tokens"]
+
+
+def test_malformed_closing_tags_in_real_runs_are_no_cuts(data):
+    table = thinkcost.load(data / "studies/rl-steps")
+    assert (table["outcome"] == "correct").sum() == 288 + 283
+    assert table.filter(outcome="cut")["tokens"].min() > 0.7 * 2048
+
+
+QUESTION = "A crate holds 55 red parts and 139 blue parts. How many parts does it hold?"
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        "{}\n",
+        "<|im_start|>system\nBe kind.<|im_end|>\n<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\n",
+        "<|im_start|>user\n1+1?<|im_end|>\n<|im_start|>assistant\n2<|im_end|>\n<|im_start|>user\n{}<|im_start|>assistant",
+        "<|begin_of_text|><|start_header_id|>user<|end_header_id|>{}<|start_header_id|>assistant<|end_header_id|>\n\n",
+        "<｜begin▁of▁sentence｜><｜User｜>{}<｜Assistant｜>",
+        "<s>[INST] {} [/INST]",
+        "<bos><start_of_turn>user\n{}<end_of_turn>\n<start_of_turn>model\n",
+        "system\nYou are a helpful assistant\nuser\n{}\nassistant\n",
+    ],
+)
+def test_an_echoed_prompt_is_not_generated_text(echo):
+    reply = f"<think>{prose(50)}</think>It holds 194."
+    rows = [{"prompt": QUESTION, "answer": text} for text in (reply, echo.format(QUESTION) + reply)]
+    if echo != "{}\n":
+        rows.append({"answer": rows[1]["answer"]})
+    assert thinkcost.load(rows).select("tokens", "reasoning_tokens").n_unique() == 1
+
+
+def test_a_question_that_the_count_includes_was_written_by_the_model():
+    rows = [{"prompt": prose(100), "answer": f"{prose(100)} {prose(40, 1)}", "tokens": n} for n in (150, 42)]
+    restated, echoed = thinkcost.load(rows)["prompt_copying"]
+    assert restated > 0.6 and echoed == 0
+
+
+def budgeted(lengths, budget=None, **shared):
+    lengths = [min(length, budget or length) for length in lengths]
+    return [{"tokens": n + 50, "reasoning_tokens": n, "finish_reason": "stop"} | shared for n in lengths]
+
+
+LENGTHS = [round(300 * 1.03**n) for n in range(100)]  # 35 are above 2,048, and 2 above 5,400
+
+
+def test_counts_that_pile_up_show_a_thinking_budget():
+    rows = budgeted(LENGTHS, 2048)
+    assert "35 of 100 traces reached what seems to be a thinking budget, at about 2,048 tokens" in notes(rows)
+    assert report(rows)["outcomes"]["cut"] == 0
+    logged = notes(budgeted(LENGTHS, 5400, thinking_budget=5400))
+    assert "2 of 100 traces reached the thinking budget of 5,400 tokens" in logged
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        budgeted(LENGTHS),
+        budgeted(LENGTHS, thinking_budget=32000),
+        budgeted([64 * (1 + n % 8) for n in range(100)]),
+        [row | {"tokens": row["reasoning_tokens"]} for row in budgeted(LENGTHS, 2048)],
+    ],
+)
+def test_no_thinking_budget_is_invented(rows):
+    assert "thinking budget" not in notes(rows)
+
+
+@pytest.mark.parametrize(("broken", "reached"), [(range(20, 30), 10), (range(30), 0), ((), 0)])
+def test_with_no_counts_a_budget_shows_where_only_the_longest_traces_break_off(broken, reached):
+    traces = [prose(600 if n >= 20 else 120 + 10 * n, n) + " and" * (n in broken) for n in range(30)]
+    table = thinkcost.load([{"answer": f"<think>{trace}</think>It is 4."} for trace in traces])
+    assert table["at_thinking_budget"].sum() == reached and table["completed"].all()
+
+
+def test_the_thinking_budget_in_ten_languages(data):
+    truth = json.loads((data / "studies/ten-languages.json").read_text())
+    table = thinkcost.load(data / "studies/ten-languages")
+    found = table.group_by(pl.col("file").str.extract(r"(\w+)\.jsonl")).agg(pl.sum("at_thinking_budget"))
+    assert dict(found.rows()) == {language: each["at_thinking_budget"] for language, each in truth.items()}
+
+
+@pytest.mark.parametrize(("unread", "warned"), [(8, True), (1, False)])
+def test_answers_that_the_grader_cannot_read_are_reported_before_the_ranking(unread, warned):
+    def row(run, n):
+        gold, answer = ("Plants turn light into sugar in their leaves.", prose(30, n)) if n < unread else ("4", "4")
+        return {"run": run, "item": n, "tokens": 50 + n, "gold": gold, "answer": answer}
+
+    result = thinkcost.analyze([row(run, n) for run in "ab" for n in range(20)])
+    assert result.to_dict()["headlines"][0].startswith("thinkcost could not grade 8 of 20") == warned
+    for text in (result.render(), result.render("markdown"), result.render("html")):
+        assert (0 <= text.find("could not grade") < text.find("Best: ")) == warned

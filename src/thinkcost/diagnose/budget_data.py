@@ -11,7 +11,7 @@ from thinkcost.analyse.run_figures import Figures, Study
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.bottlenecks import DEGENERATE, bottlenecks
 from thinkcost.diagnose.cap_advice import cap_advice
-from thinkcost.diagnose.run_notes import data_notes, merged
+from thinkcost.diagnose.run_notes import data_notes, merged, why_no_tokens
 from thinkcost.diagnose.thresholds import Thresholds
 
 _REPLAY_NOTE = "Replay is exact, unless the model is told its cap or a thinking budget forces it to answer."
@@ -60,7 +60,7 @@ def run_budget(run: Run, figures: Figures, caps: Sequence[int], limits: Threshol
         total_tokens=figures.total_tokens,
         tokens_estimated=figures.tokens_estimated,
         recommended_cap=recommended,
-        advice=advice if counted else "No response has a token count, so no cap can be tried.",
+        advice=advice if counted else f"No cap can be tried. {why_no_tokens(run) or 'No token counts were read.'}",
         lower=lower,
         higher=higher,
         bands=band_caps(run, limits.max_loss) if lower and figures.workload else None,

@@ -11,6 +11,7 @@ from thinkcost.diagnose.bottlenecks import DEGENERATE, Bottlenecks
 from thinkcost.numerals import percent, points, with_interval
 
 LEAST_SAVING = 0.005  # a cap that saves less is only a protection against a very long response
+_NO_COUNTS = "Without token counts, no cap can be advised."
 
 
 class CapAdvice(NamedTuple):
@@ -21,6 +22,8 @@ class CapAdvice(NamedTuple):
 
 
 def cap_advice(run: Run, found: Bottlenecks, max_loss: float) -> CapAdvice:
+    if not run.rows["tokens"].count():
+        return CapAdvice(None, _NO_COUNTS, None, None)
     higher = higher_cap(run) if found.needs_higher_cap or DEGENERATE not in found.gains else None
     # Even if the run is not truncation-bound, raise a cap that clearly loses more than `max_loss`.
     loses_too_much = higher and higher.gain and (higher.gain.low or 0) > max_loss
@@ -57,6 +60,13 @@ def _about_lower(lower: LowerCap | None, run: Run, max_loss: float) -> str:
 
 def about_higher(higher: HigherCap | None, run: Run) -> str:
     if higher is None:
+        if run.where(pl.col("cut_by") == "thinking").sum() > run.cut.sum() / 2:
+            return (
+                "They stopped while thinking, before any cap, so a higher cap will not help. "
+                "Check the stop sequences and the chat template, or retry them."
+            )
+        if not run.rows["tokens"].count():
+            return f"{_NO_COUNTS} Log the usage and the finish reason, to see whether the cap cut these responses."
         if run.where(pl.col("cut_by") == "context").any():
             return "The context window cut these responses, not the cap. Use a shorter prompt or a larger window."
         return "The log does not show that the cap cut them, so there is no forecast. Read a few of them."

@@ -48,7 +48,10 @@ def degenerate(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
 def truncation(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
     cuts = run.cut & ~run.looping
     share = run.items.ratio(run.tokens * cuts, run.tokens).value
-    evidence = f"{cuts.sum():,} of {count(len(cuts), 'response')} {'was' if cuts.sum() == 1 else 'were'} cut"
+    verb = "was" if cuts.sum() == 1 else "were"
+    if run.where(pl.col("cut_uncertain"))[cuts].sum() > cuts.sum() / 2:
+        verb += " probably"
+    evidence = f"{cuts.sum():,} of {count(len(cuts), 'response')} {verb} cut"
     if run.cut_length:
         evidence += f" at {_estimated(figures)}{run.cut_length:,} tokens"
     if figures.traces:

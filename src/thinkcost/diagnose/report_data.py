@@ -6,7 +6,7 @@ from thinkcost.analyse.ranking import Ranking
 from thinkcost.analyse.run_figures import Figures, Study
 from thinkcost.diagnose.finding import Finding
 from thinkcost.diagnose.profiles import diagnose, diagnose_by_fixed_rules
-from thinkcost.diagnose.run_notes import about_missing_figures, data_notes, merged
+from thinkcost.diagnose.run_notes import about_missing_figures, data_notes, merged, unread_answers
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.numerals import value_text
 from thinkcost.wording import listing
@@ -45,7 +45,19 @@ def make_report(study: Study, limits: Thresholds, fixed_rules: bool, notes: list
         )
     rankings = study.rankings
     headlines = [_headline(ranking, study, len(ranking.runs) < len(runs)) for ranking in rankings]
+    if rankings and (unranked := _about_unranked(runs)):
+        headlines.append(unranked)
+    if warning := unread_answers(study):
+        headlines.insert(0, warning)
     return ReportData(1, headlines, notes, rankings[0].rank_correlation if len(rankings) == 1 else None, rankings, runs)
+
+
+def _about_unranked(runs: list[RunReport]) -> str | None:
+    """One of these may be more accurate than the best of the ranked runs, so they are named beside it."""
+    accuracies = [(run.name, run.accuracy) for run in runs if run.accuracy and not run.mean_tokens]
+    accuracies.sort(key=lambda each: -each[1].value)
+    names = listing((f"{name} ({value_text(accuracy, '%')} accurate)" for name, accuracy in accuracies), 3)
+    return f"Not ranked, as there are no token figures: {names}." if names else None
 
 
 def _headline(ranking: Ranking, study: Study, one_of_several: bool) -> str:

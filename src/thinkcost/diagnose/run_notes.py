@@ -9,11 +9,18 @@ from thinkcost.analyse.differences import Retry, retry_counts
 from thinkcost.analyse.run_figures import Figures, Study
 from thinkcost.analyse.runs import Run
 from thinkcost.analyse.workload import RELIABLE_POINTS, RELIABLE_R2
-from thinkcost.numerals import percent
+from thinkcost.numerals import percent, rounded
 from thinkcost.schema import LAST_CALL
 from thinkcost.wording import count, listing
 
 _SMALL_SAMPLE = 30
+_MANY_UNREAD = 0.1
+_SIGNS_OF_HIDDEN_REASONING = {
+    "log": "The text leaves out the reasoning, or has only a summary of it",
+    "model": "This is a reasoning model, but the text leaves out its reasoning",
+    "empty_replies": "The replies are empty or short, so the text probably leaves out the reasoning",
+    "short_replies": "The replies have only a few tokens, so the text may leave out the reasoning",
+}
 
 
 def merged(notes: dict[str, list[str]]) -> list[str]:
@@ -45,32 +52,12 @@ def _about_data(run: Run, figures: Figures) -> Iterator[str]:
         yield f"The sample is small: under {_SMALL_SAMPLE} items" + (
             ". A mean needs 3 items to have an interval." if figures.items < 3 else "."
         )
-    if estimated := how_many(pl.col("tokens_estimated")):
-        some = "" if estimated == responses else f" for {count(estimated, 'response')}"
-        yield f"Token counts are estimates{some}, because the log has none. Use --tokenizer NAME to count them."
-    if unknown := how_many(pl.col("tokens").is_null()):
-        some = (
-            "No response has a token count"
-            if unknown == responses
-            else f"No token count for {count(unknown, 'response')}"
-        )
-        yield f"{some}; token figures cover only those that have one."
+    yield from _about_tokens(run)
     for column, what in (("cost", "cost"), ("input_tokens", "count of input tokens")):
         if 0 < (lacking := how_many(pl.col(column).is_null())) < responses and run.rows["cost"].count():
             yield f"No {what} for {count(lacking, 'response')}, which the total leaves out."
-    if uncertain := how_many(pl.col("cut_uncertain")):
-        least, most = figures.completion_range or (None, None)
-        yield (
-            f"{count(uncertain, 'response')} with no finish reason seemed to be cut. That is not certain, "
-            f"so completion is between {percent(least)} and {percent(most)}."
-        )
-    elif how_many(pl.col("finish_reason").is_null()) == responses and not outcomes["cut"]:
-        yield "The log gives no finish reasons, and no response seems to be cut."
-    if cut_despite_stop := how_many(
-        (pl.col("outcome") == "cut") & (pl.col("finish_reason").str.to_lowercase() == "stop")
-    ):
-        some = count(cut_despite_stop, "response")
-        yield f"{some} with finish reason 'stop' ended at a cap with no answer: counted as cut."
+    yield from _about_cuts(run, figures)
+    yield from _about_thinking_budget(run)
     if past := how_many(~pl.col("tokens_estimated") & LAST_CALL.gt(1.05 * pl.col("max_tokens"))):
         yield f"{count(past, 'response')} ran past the cap asked for, so the server did not apply it."
     if (length := run.cut_length) and run.cap != length:
@@ -85,10 +72,94 @@ def _about_data(run: Run, figures: Figures) -> Iterator[str]:
     yield from _about_grades(run, figures)
 
 
+def _about_tokens(run: Run) -> Iterator[str]:
+    responses = len(run.cut)
+    if estimated := int(run.where(pl.col("tokens_estimated")).sum()):
+        some = "" if estimated == responses else f" for {count(estimated, 'response')}"
+        yield (
+            f"Token counts are estimates{some}, as no exact count was read. An estimate from text covers only the "
+            "text in the log, and leaves out any hidden reasoning. Use --tokenizer NAME to count that text."
+        )
+    unknown = run.rows["tokens"].null_count()
+    if unknown == responses and (why := why_no_tokens(run)):
+        yield f"No token figures, no ranking by tokens and no advice on the cap. {why}"
+    elif unknown == responses:
+        yield "No token counts were read, so there are no token figures."
+    elif unknown:
+        yield f"No token count for {count(unknown, 'response')}; token figures cover only those that have one."
+
+
+def why_no_tokens(run: Run) -> str | None:
+    """For a run whose tokens were not estimated from its text."""
+    signs = run.rows["hidden_evidence"].drop_nulls()
+    if signs.is_empty():
+        return None
+    return (
+        f"{_SIGNS_OF_HIDDEN_REASONING.get(signs[0], _SIGNS_OF_HIDDEN_REASONING['log'])}, and no token counts were "
+        "read. Log the usage that the server reports, or give --map tokens=COLUMN."
+    )
+
+
+def _about_cuts(run: Run, figures: Figures) -> Iterator[str]:
+    if uncertain := int(run.where(pl.col("cut_uncertain")).sum()):
+        least, most = figures.completion_range or (None, None)
+        yield (
+            f"{count(uncertain, 'response')} with no finish reason seemed to be cut, from the length or from an empty "
+            f"or unfinished reply. That is not certain, so completion is between {percent(least)} and {percent(most)}."
+        )
+    elif not run.rows["finish_reason"].count() and not run.cut.any():
+        yield "No finish reasons were read, and no response seems to be cut."
+    while_thinking = run.where(pl.col("cut_by") == "thinking")
+    said_stop = run.where(pl.col("finish_reason").str.to_lowercase() == "stop")
+    if at_cap := int((run.cut & said_stop & ~while_thinking).sum()):
+        yield f"{count(at_cap, 'response')} with finish reason 'stop' ended at a cap with no answer: counted as cut."
+    if while_thinking.any():
+        yield f"{count(int(while_thinking.sum()), 'response')} stopped while thinking, with no reply: counted as cut."
+
+
+def _about_thinking_budget(run: Run) -> Iterator[str]:
+    reached = run.rows.filter("at_thinking_budget")
+    if reached.is_empty():
+        return
+    # A response with several calls has their sum, so the lower quartile is nearer to one call's budget.
+    seen = int(reached.select(pl.col("reasoning_tokens").quantile(0.25, "higher")).item() or 0)
+    logged = reached["thinking_budget"].drop_nulls().unique().sort()
+    if len(logged):
+        budget = f"the thinking budget of {listing(f'{size:,}' for size in logged)} tokens"
+    elif reached["reasoning_estimated"].any():
+        budget = f"what seems to be a thinking budget, at an estimated {rounded(seen, 2)} tokens"
+    else:
+        budget = f"what seems to be a thinking budget, at about {seen:,} tokens"
+    if far_past := reached.filter(pl.col("reasoning_tokens") > 2 * pl.col("thinking_budget") * pl.col("calls")).height:
+        budget += f", and {far_past:,} went on to over twice that"
+    yield (
+        f"{reached.height:,} of {count(len(run.cut), 'trace')} reached {budget}. That alone is not a cut, since the "
+        "model can still answer. Without the budget, lengths and accuracy could differ."
+    )
+
+
+def unread_answers(study: Study) -> str | None:
+    """The warning that goes before any ranking, if our grader could not read many of a run's answers."""
+    shares = {}
+    for run in study.runs:
+        unread = int((run.where(pl.col("grader") == "undecided") & ~run.graded & ~run.cut).sum())
+        if unread and unread >= _MANY_UNREAD * (completed := int((~run.cut).sum())):
+            shares[run.name] = f"{unread:,} of {count(completed, 'completed response')}"
+    if not shares:
+        return None
+    where = listing((f"{share} in {name}" for name, share in shares.items()), 3)
+    return (
+        f"thinkcost could not grade {where}. They count as ungraded, not as wrong, so accuracy and any ranking "
+        "rest on the other responses. Give your own grades with --map correct=COLUMN."
+    )
+
+
 def _about_grades(run: Run, figures: Figures) -> Iterator[str]:
     graders = dict(run.rows["grader"].filter(~run.cut).value_counts().rows())
-    if not run.graded.any():
-        yield "No grades, so correctness is unknown. Give --map correct=COLUMN or --map gold=COLUMN if the log has one."
+    if not run.graded.any() and graders.get("undecided"):
+        yield "No answer could be compared with its gold answer, so correctness is unknown."
+    elif not run.graded.any():
+        yield "No grades were read, so correctness is unknown. Give --map correct=COLUMN or --map gold=COLUMN."
     elif ungraded := int((~run.graded & ~run.cut).sum()):
         yield f"No grade for {count(ungraded, 'completed response')}; correctness is measured on the others."
     if graders.get("thinkcost") and run.graded.any():
