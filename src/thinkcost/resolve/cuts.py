@@ -117,11 +117,11 @@ def _in_heap_of_texts() -> pl.Expr:
     """With no counts, a cap shows as texts of about one length. A few of them end at a full stop by chance."""
     tokens, unfinished = pl.col("tokens"), _midway | (_ending == "unclosed")
     typical = tokens.filter(unfinished).median()
-    near = (tokens - typical).abs() <= 0.1 * typical
+    near = (tokens - typical).abs() <= 0.15 * typical
     is_heap = (
         ((near & unfinished).sum() >= pl.max_horizontal(5, 0.7 * unfinished.sum()))
         & (unfinished.filter(near).mean() >= 0.7)
-        & ((tokens > 1.25 * typical).mean() <= 0.05)
+        & ((tokens > 1.3 * typical).mean() <= 0.05)
     )
     return (near & is_heap).over("run") & ~pl.col("tokens_logged") & ~_answered & ~_graded_correct
 
