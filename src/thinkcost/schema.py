@@ -67,7 +67,7 @@ BATCH = pl.Schema(
     | _OF_RESPONSE
     | _OF_CALL
     | _ORIGIN
-    | dict.fromkeys([*TEXTS, "end_reason", "span", "parent_span", "response_id", "job"], pl.String)
+    | dict.fromkeys([*TEXTS, "final_answer", "end_reason", "span", "parent_span", "response_id", "job"], pl.String)
     | {"fragment": pl.Boolean, "job_started": _OF_CALL["time"]}
     | {"call": pl.Int64, "score": pl.Float64, "reasoning_hidden": pl.Boolean, "loose_id": pl.Boolean}
 )
@@ -81,7 +81,7 @@ TABLE = pl.Schema(
     | {
         "partial": pl.Boolean,  # scored above 0 and below full marks
         "grader": pl.String,  # log, thinkcost or undecided
-        "final_answer": pl.String,  # as our grader found it
+        "final_answer": pl.String,  # as our grader found it, or else as the log gives it
         "near_miss": pl.Boolean,  # graded wrong, yet the final answer is the gold one
         "cut_by": pl.String,  # cap, context, guard, thinking (it stopped there) or other
         "cut_uncertain": pl.Boolean,

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from thinkcost.measure.grading import Grade, grade, near_miss
+from thinkcost.schema import EXTRA_CHARACTERS
 
 
 def with_grades(batch: pl.DataFrame, regrade: bool) -> pl.DataFrame:
@@ -14,9 +15,14 @@ def with_grades(batch: pl.DataFrame, regrade: bool) -> pl.DataFrame:
     logged = score == 1
     gradable = pl.col("gold").is_not_null() & pl.col("answer").is_not_null() & pl.col("finish").ne_missing("error")
     rows, graded = _applied(grade, batch, gradable & (score.is_null() | regrade))
+    # Where we cannot read the reply, the answer that the log took from it may do.
+    for place, (gold, taken) in enumerate(batch["gold", "final_answer"][rows].iter_rows()):
+        if taken and graded[place].grade in (Grade.UNDECIDED, Grade.NO_ANSWER):
+            graded[place] = grade(taken, gold)
+    found = _spread([each.answer for each in graded], pl.String, rows, batch)
     batch = batch.with_columns(
         ours=_spread([each.grade for each in graded], pl.String, rows, batch),
-        final_answer=_spread([each.answer for each in graded], pl.String, rows, batch),
+        final_answer=pl.coalesce(found, pl.col("final_answer").str.head(EXTRA_CHARACTERS)),
     )
     decided = ours.is_in([Grade.CORRECT, Grade.WRONG, Grade.NO_ANSWER]).fill_null(False)
     rows, near = _applied(near_miss, batch, gradable & ~decided & ~logged & (pl.col("answer") != ""))

@@ -33,7 +33,7 @@ _NUMBERS: dict[str, Parser] = dict.fromkeys([*_COUNTS.split(), "row", "call", "c
     "correct": values.score,
     "score": values.numbers,
 }
-_LABELS = "run group model benchmark item gold finish_reason end_reason retry_of"
+_LABELS = "run group model benchmark item gold final_answer finish_reason end_reason retry_of"
 _PARSERS: dict[str, Parser] = {
     **_NUMBERS,
     **dict.fromkeys([*TEXTS, "file", "span", "parent_span", "response_id", "job", "error"], values.text),
@@ -121,7 +121,7 @@ def _batch(cells: RawCells, layout: Layout, options: ReadOptions) -> pl.DataFram
     parsers |= {name: partial(parsers[name], mark=mark) for name, mark in marks.items()}
     frame = conform(typed(cells, parsers, layout.fields), _AS_READ)
     if layout.kind == "table" and layout.body is None:
-        frame = _with_generated_tokens(frame, layout, options)
+        frame = _with_generated_tokens(frame, layout)
     score = pl.coalesce("correct", "score")
     if options.pass_mark is not None:
         score = (score >= options.pass_mark).cast(pl.Float64)
@@ -146,12 +146,12 @@ _AS_READ = pl.Schema(BATCH | _ONLY_AS_READ | dict.fromkeys(["answer_tokens", "to
 _WROTE = pl.sum_horizontal(pl.col("answer", "trace").str.len_bytes()) > 0
 
 
-def _with_generated_tokens(frame: pl.DataFrame, layout: Layout, options: ReadOptions) -> pl.DataFrame:
+def _with_generated_tokens(frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     if layout.cache_apart:
         frame = frame.with_columns(pl.col("input_tokens") + pl.sum_horizontal("cached_tokens", "cache_write_tokens"))
     frame = frame.with_columns(pl.col("tokens").fill_null(pl.col("answer_tokens") + pl.col("reasoning_tokens")))
     has_total = bool(frame["total_tokens"].count())
-    if not has_total and ("tokens" in options.mapping or not frame["reasoning_tokens"].count()):
+    if not has_total and (layout.reasoning_inside or not frame["reasoning_tokens"].count()):
         return frame
     counts: Any = frame.select("tokens", "reasoning_tokens", "input_tokens", "total_tokens", "model").iter_rows()
     generated = [

@@ -35,6 +35,7 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
         "output outputs",
         "answer model_answer final_answer prediction predicted_answer pred text",
     ),
+    "final_answer": ("extracted_answer parsed_answer",),
     "gold": (
         "gold gold_answer ground_truth gt gts expected_answer correct_answer reference_answer",
         "target expected expected_output reference",
@@ -109,3 +110,9 @@ def is_secret(name: str) -> bool:
     words = words_of(name)
     is_key = words[-1:] in (("key",), ("keys",)) and not {"answer", "model"} & set(words)
     return is_key or not _SECRET_WORDS.isdisjoint(words) or bool(_SECRET_ENDINGS.search(plain(name)))
+
+
+def ends_with_name(path: tuple[str, ...], name: str) -> bool:
+    """Whether a name, as a user writes it, is that of a path or of its last steps."""
+    steps = ".".join(path).split(".")
+    return any(plain("".join(steps[start:])) == plain(name) for start in range(len(steps)))

@@ -31,7 +31,7 @@ _SURE_BY_NAME |= {"answer", "trace", "gold", "correct", "cost", "max_tokens", "m
 def table_cells(log: Log, layout: Layout, options: ReadOptions) -> Iterator[RawCells]:
     for block in log.blocks():
         block = unnested(block, layout.nesting, log)
-        if layout.other_events:
+        if layout.call_events:
             block = _only_calls(block, layout, log)
         if layout.body is not None:
             cells = _with_bodies(block, log, layout, options)
@@ -79,8 +79,8 @@ def _cells(rows: Rows, choice: Choice) -> Cells:
 
 
 def _only_calls(block: Block, layout: Layout, log: Log) -> Block:
-    assert layout.other_events
-    path, call_kinds = layout.other_events
+    assert layout.call_events
+    path, call_kinds = layout.call_events
     signs = [
         layout.fields[field]
         for field in ("tokens", "total_tokens", "answer", "trace", "error")

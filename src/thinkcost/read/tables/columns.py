@@ -14,11 +14,11 @@ from thinkcost.read.cells import CHAT_TEXTS, ColumnPath, chat_in, child, unquote
 from thinkcost.read.names import is_secret, usual_field
 from thinkcost.read.providers.wrappers import parse_record
 from thinkcost.read.records import Record, Response
-from thinkcost.read.tables.hints import text_hint
+from thinkcost.read.tables.hints import is_judges, text_hint
 from thinkcost.vocabulary import words_of
 
 DEEPEST = 8
-_MOST_KEYS = 300  # an object with more is data, not a set of columns
+MOST_KEYS = 300  # an object with more is data, not a set of columns
 
 
 class Column:
@@ -109,6 +109,16 @@ class Column:
         return bool(self.filled) and self.is_scalar and not (self.length < 30 and self.is_numeric)
 
     @property
+    def is_label(self) -> bool:
+        """It could name something, such as a run or an item."""
+        return self.is_scalar and self.length < 200 and not is_judges(self.path)
+
+    @property
+    def groups_rows(self) -> bool:
+        """Its values stand for groups of rows, not for one each; or the rows are too few to tell."""
+        return len(self.distinct) <= len(self.filled) / 2 or len(self.filled) < 10
+
+    @property
     def example(self) -> str:
         """A value to show the user."""
         label = next((label for label in self.labels if label), "")
@@ -181,7 +191,7 @@ def _columns(path: ColumnPath, cells: list[Any], skipped: set[ColumnPath]) -> It
         yield Column(path, cells)
     elif objects:
         keys = dict.fromkeys(chain.from_iterable(objects))
-        for key in keys if not path or len(keys) < _MOST_KEYS else ():
+        for key in keys if not path or len(keys) < MOST_KEYS else ():
             yield from _columns(
                 (*path, key), [each.get(key) if isinstance(each, dict) else None for each in inner], skipped
             )

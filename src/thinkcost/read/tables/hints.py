@@ -28,6 +28,7 @@ NOT_A_GRADE = word_set(
     "id index idx answer option choice threshold possible time efficiency"
 )
 _NAMES_THE_ANSWER = word_set("answer label option choice")
+ID = word_set("id idx index no number num uid uuid")
 SAMPLE = word_set(
     "sample seed repeat rep repetition trial attempt epoch rollout iteration iter replicate round run try"
 )

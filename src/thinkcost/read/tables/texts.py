@@ -65,6 +65,8 @@ def _may_be_generated(column: Column, table: Evidence) -> bool:
 
 def _likeliest_reply(named: list[Column], unnamed: list[Column], table: Evidence, has_count: bool) -> Column | None:
     best = _best_named(named, table) or table.extract
+    if best is None and not has_count and not table.knows_items:  # too little is known to go by
+        unnamed = [each for each in unnamed if not table.is_opaque(each)]
     # Long replies are nearly never alike.
     longer = [each for each in unnamed if each.length > max(SHORT, 3 * best.length if best else 0)]
     longer = [each for each in longer if len(each.distinct) > len(each.filled) / 2]
