@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+from thinkcost.translation import in_english
+
 _FINISH_WORDS = {
     "stop": "stop stopped eos eos_token end end_turn stop_sequence completed complete finished endoftext",
     "cut": "length max_tokens max_output_tokens max_new_tokens max_completion_tokens max_length "
@@ -72,7 +74,7 @@ def reasoning_style(model: str) -> str | None:
 @lru_cache(maxsize=4096)
 def words_of(name: str) -> tuple[str, ...]:
     spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
-    return tuple(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
+    return tuple(re.findall(r"[^\W\d_]+|\d+", in_english(spaced)))
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -82,5 +84,5 @@ def word_set(text: str) -> frozenset[str]:
 
 SETTING_WORDS = word_set(
     "effort temperature temp budget shot prompt variant condition config configuration setting method strategy mode "
-    "format arm thinking reasoning cot system template version style quant quantization treatment approach cap"
+    "format arm thinking reasoning cot system template version style quant quantization treatment approach cap policy"
 )

@@ -107,4 +107,6 @@ def _json(text: str) -> Any:
 
 class _AddToDict(argparse.Action):
     def __call__(self, parser: Any, namespace: argparse.Namespace, pair: Any, option_string: Any = None) -> None:
-        vars(namespace).setdefault(self.dest, {}).update([pair])
+        name, value = pair
+        if vars(namespace).setdefault(self.dest, {}).setdefault(name, value) != value:
+            raise argparse.ArgumentError(self, f"{name!r} is given twice. It takes one value")

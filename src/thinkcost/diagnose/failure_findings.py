@@ -57,7 +57,7 @@ def truncation(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
     if figures.traces:
         evidence += " without looping"
     if share > 0:
-        evidence += f", and hold {percent(share)} of the tokens"
+        evidence += f", using {percent(share)} of the tokens"
     evidence += f". Completion is {with_interval(figures.completion, '%')}."
     examples = longest_examples(run, cuts)
     if not found.needs_higher_cap:
@@ -100,7 +100,7 @@ def correctness(run: Run, figures: Figures, found: Bottlenecks) -> Finding:
     if unanswered.sum() > missed.sum() / 2:
         return Finding(
             CORRECTNESS,
-            f"{evidence} {unanswered.sum():,} of the other {missed.sum():,} end with no readable final answer.",
+            f"{evidence} {unanswered.sum():,} of the other {missed.sum():,} end with no final answer.",
             f"State the answer format, show an example of it, and check the stop sequences. {gain}",
             longest_examples(run, unanswered),
             '--system "End with your final answer in the format asked for."',

@@ -29,7 +29,14 @@ def merged(notes: dict[str, list[str]]) -> list[str]:
     for name, texts in notes.items():
         for text in texts:
             runs[text].append(name)
-    return [text if len(names) == len(notes) else f"{listing(names, 8)}: {text}" for text, names in runs.items()]
+    return [f"{_about(text, names, len(notes))}{text}" for text, names in runs.items()]
+
+
+def _about(text: str, names: list[str], runs: int) -> str:
+    """A count in a note that several runs share is each run's count, not their sum."""
+    if len(names) > 1 and text[0].isdigit():
+        return "In each run, " if len(names) == runs else f"In each of {listing(names, 8)}: "
+    return "" if len(names) == runs else f"{listing(names, 8)}: "
 
 
 def data_notes(study: Study) -> dict[str, list[str]]:
@@ -204,6 +211,8 @@ def about_missing_figures(run: Run, figures: Figures, peer_workload: bool) -> It
         yield f"The workload fit is unreliable: R² is under {RELIABLE_R2}, or nothing varies."
     if fit and not run.graded.any():
         yield "With no grades, the workload fit is on completed responses."
+    if not run.graded.any():
+        return
     if reference and reference.kind == "peers":
         yield (
             "The verbosity reference is the shortest correct response to each item in any run, so it changes when "

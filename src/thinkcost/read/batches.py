@@ -189,5 +189,6 @@ def _failed(layout: Layout) -> pl.Expr:
     failed = said & (
         uncounted & (~_WROTE | (tokens == 0)) | pl.col("finish_reason").is_null() & error.str.contains(_REQUEST_FAILED)
     )
+    failed |= said & uncounted & pl.col("answer").str.head(20).str.contains("(?i)erro|exce[pç]|fehler")
     failed |= tokens.is_null() & blank & ~told | uncounted & error_as_reply & pl.col("finish_reason").is_null()
     return (failed & IS_LAST_CALL & (layout.kind != "grades")).fill_null(False)

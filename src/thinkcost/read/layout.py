@@ -33,7 +33,7 @@ class Choice(msgspec.Struct, frozen=True):
     paths: tuple[ColumnPath, ...]
     combine: Literal["first", "sum", "max"] = "first"
     decimal_mark: str | None = None
-    meanings: Mapping[str, float | None] = {}  # of values that stand for something else, such as 2 for wrong
+    meanings: Mapping[str, float | str | None] = {}  # of values that stand for something else, such as 2 for wrong
 
 
 class Layout(msgspec.Struct, frozen=True):

@@ -98,7 +98,7 @@ def _usual() -> dict[str, tuple[str, int]]:
 
 def usual_field(name: str) -> tuple[str, int] | None:
     """The field that usually has this name, and the name's rank among that field's, from 0."""
-    return _usual().get(plain(name))
+    return _usual().get(plain(name)) or _usual().get("".join(words_of(name)))
 
 
 def known_names(cells: Iterable[str]) -> int:

@@ -102,7 +102,11 @@ def _shared_layouts(logs: list[Log], options: ReadOptions) -> dict[str, Layout]:
     for group in alike.values():
         sample: list[Record] = thinned([log.first for log in group], 100)
         with suppress(InputError):  # each file will then say so for itself
-            if len(group) > 1 and not (layout := table_layout(sample, False, group[0].name, options)).nesting:
+            if (
+                len(group) > 1
+                and not _known_layout(group[0])
+                and not (layout := table_layout(sample, False, group[0].name, options)).nesting
+            ):
                 layouts |= dict.fromkeys((log.name for log in group), layout)
     return layouts
 

@@ -15,9 +15,12 @@ from thinkcost.schema import MOST_TOKENS
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "-", "–", "—", "\\n", "unknown"}
 RIGHT_OR_WRONG = dict.fromkeys(["correct", "right", "pass", "passed", "solved", "resolved", "✓", "✔", "✅"], 1.0)
 RIGHT_OR_WRONG |= dict.fromkeys(["incorrect", "wrong", "fail", "failed", "unsolved", "unresolved", "✗", "✘", "❌"], 0.0)
-YES_OR_NO = dict.fromkeys(["true", "t", "yes", "y", "c", "wahr", "vrai", "verdadero"], 1.0)
-YES_OR_NO |= dict.fromkeys(["false", "f", "no", "n", "i", "falsch", "faux", "falso"], 0.0)
-_TRUTHS = RIGHT_OR_WRONG | YES_OR_NO
+RIGHT_OR_WRONG |= {f"{word} answer": RIGHT_OR_WRONG[word] for word in ("correct", "right", "incorrect", "wrong")}
+# A judge's third verdict. Leaving these out would raise the accuracy.
+NOT_RIGHT = dict.fromkeys(["partial", "parcial", "partially correct", "not attempted", "refusal", "abstained"], 0.0)
+YES_OR_NO = dict.fromkeys(["true", "t", "yes", "y", "c", "wahr", "vrai", "verdadero", "sim", "sí", "oui", "是"], 1.0)
+YES_OR_NO |= dict.fromkeys(["false", "f", "no", "n", "i", "falsch", "faux", "falso", "não", "nao", "non", "否"], 0.0)
+_TRUTHS = RIGHT_OR_WRONG | NOT_RIGHT | YES_OR_NO
 
 _DECORATION = re.compile(r"[\s'’$€£]|usd")
 _ONLY_COMMA_DECIMAL = re.compile(
@@ -153,8 +156,8 @@ def numbers(cells: pl.Series, mark: str | None = None, whole: bool = False) -> p
 
 def number(cell: str, mark: str | None = None, whole: bool = False) -> float | None:
     """`mark` is the column's decimal mark, if that is known. True and false are 1 and 0."""
-    if (word := cell.strip().lower()) in MISSING or word in _TRUTHS:
-        return _TRUTHS.get(word)
+    if (word := cell.strip().lower()) in MISSING or verdict(word) in _TRUTHS:
+        return _TRUTHS.get(verdict(word))
     digits = _bare(word).removesuffix("%")
     if mark is None and _EITHER.fullmatch(digits):
         if not whole and "," in digits:
@@ -171,6 +174,10 @@ def number(cell: str, mark: str | None = None, whole: bool = False) -> float | N
     if not math.isfinite(value) or "_" in digits:
         raise BadCell("is not a number")
     return value / 100 if word.endswith("%") else value
+
+
+def verdict(cell: str) -> str:
+    return cell.strip().lower().replace("_", " ")
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

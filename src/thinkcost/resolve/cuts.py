@@ -132,9 +132,8 @@ def _cause() -> pl.Expr:
     window = pl.col("cut_uncertain") & pl.col("at_window") & ~pl.col("at_cap") & prompts_vary
     # Alone at its length, while others under the same cap went further: the cap was not what stopped it.
     further = _length.filter(~pl.col("cut")).max().over("run", "max_tokens")
-    alone = (
-        (_length > 0) & (_length < 0.9 * further) & ~pl.col("at_cap") & (pl.col("cut").sum().over("run", "length") < 2)
-    )
+    outrun = _length < further * pl.when("cut_uncertain").then(1).otherwise(0.9)
+    alone = (_length > 0) & outrun & ~pl.col("at_cap") & (pl.col("cut").sum().over("run", "length") < 2)
     return pl.coalesce(
         pl.when(_finish.is_in(["context", "guard"])).then(_finish),
         pl.when(_said_stop & ~pl.col("at_limit")).then(pl.lit("thinking")),

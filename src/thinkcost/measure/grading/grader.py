@@ -219,6 +219,9 @@ class _Grader:
         abbreviated = len(long) > 3 and long[:1] == short[:1]  # "m" for "meters"
         if short and short != long and not abbreviated:
             return Grade.UNDECIDED  # we do not convert units
+        unscaled, scales = re.subn(r"(?<=\d)e(3|6|9|12)$", "", given)
+        if scales and equal_formulas(unscaled, gold, self.algebra):
+            return Grade.UNDECIDED  # the question may ask how many millions
         return _GRADE_IF_EQUAL[equal_formulas(given, gold, self.algebra)]
 
 

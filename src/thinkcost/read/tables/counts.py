@@ -57,8 +57,13 @@ def _whole_count_first(candidates: list[Column], table: Evidence) -> list[Column
 
     def outranks(first: Column, second: Column) -> bool:
         holds_reasoning = reasoning and share_adding_up(first, second, reasoning) >= 0.8
-        return bool(holds_reasoning or read and share_adding_up(second, first, read) >= 0.8)
+        is_total = second.words == {"tokens"} and all(own < total for own, total in known_rows(first, second) if own)
+        holds_input = (
+            share_adding_up(second, first, read) >= 0.8 if read else is_total and first.usual and not reasoning
+        )
+        return bool(holds_reasoning or holds_input)
 
+    candidates = [each for each in candidates if set(each.known_numbers) != {0}] or candidates
     best, spare = candidates[0], []
     for other in candidates[1:]:
         if not known_rows(best, other) or share_adding_up(best, other) >= 0.98:
@@ -67,6 +72,10 @@ def _whole_count_first(candidates: list[Column], table: Evidence) -> list[Column
             best, spare = other, []
         elif not outranks(best, other):
             raise table.question("tokens", candidates, "several columns count tokens, and they disagree")
+    if not read:  # nothing shows what the larger count holds
+        table.note_unused(
+            "tokens", [each for each in candidates if each.words == {"tokens"} and each not in (best, *spare)]
+        )
     return [best, *spare]
 
 
@@ -104,7 +113,7 @@ def _find_by_text(texts: list[Column], table: Evidence) -> None:
     if len(tracking) == 1 and (tracking[0] is not table.chosen.get("reasoning_tokens") or len(texts) == 1):
         table.take("tokens", tracking[0])
     elif len(tracking) > 1 or named and not has_text:
-        raise table.question("tokens", tracking or named, optional=bool(texts))
+        raise table.question("tokens", tracking or named, optional=True)
     else:
         table.note_unused("tokens", [each for each in named if each is not table.chosen.get("reasoning_tokens")])
         table.note_unused("tokens", _named("tokens", table, shared=True), "It stands for several responses together.")

@@ -29,6 +29,16 @@ def choose_endings(table: Evidence) -> None:
         fine = {label for label in status.distinct if label.lower() not in _FAILED}
         if fine != status.distinct and table.is_open("error"):
             table.take("error", status, meanings=dict.fromkeys(fine))
+    # It may be the grade too. Only a row that also has no output counts as a failed request.
+    for success in table.free(lambda each: is_named_as_success(each) and each.is_flag and 0 in each.known_numbers):
+        rows = zip(success.labels, success.numbers, strict=True)
+        meanings = {label: None if went_well else "failed" for label, went_well in rows if label}
+        if table.is_open("error"):
+            table.take("error", success, meanings=meanings, reserve=False)
+
+
+def is_named_as_success(column: Column) -> bool:
+    return bool(column.words & {"success", "successful", "ok"}) and "rate" not in column.words
 
 
 def _holds_reasons(column: Column) -> bool:
@@ -58,7 +68,7 @@ def _marks_long_replies(flag: Column, table: Evidence) -> bool:
         return True
     rows = known_rows(flag, table.chosen["tokens"])
     cut, whole = ([count for is_set, count in rows if is_set == side] for side in (1, 0))
-    return not cut or not whole or median(cut) >= median(whole)
+    return not cut or not whole or max(cut) >= median(whole)
 
 
 def _holds_errors(column: Column) -> bool:

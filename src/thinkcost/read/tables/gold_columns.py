@@ -33,34 +33,30 @@ def choose_gold(table: Evidence) -> None:
     if not table.is_open("gold"):
         return
     reply = table.extract or table.reply
-    candidates = [
-        each for each in gold_candidates(table) if each.usual == "gold" or (each.varies_within(table.items) or 0) < 0.5
-    ]
+    candidates = [each for each in gold_candidates(table) if each.usual == "gold" or _stays_with_its_item(each, table)]
     if reply is None:
         table.take_first("gold", [each for each in candidates if each.usual == "gold" or table.options.tasks])
         return
-    # Of an option's letter and its text, or of an answer and its working, take the one that replies end with.
     shares = {column: share_ending_with(reply, column) for column in candidates}
-    named = [
-        each
-        for each in candidates
-        if each.hint == "gold" and (shares[each] or each.usual or each.words & {"answer", "truth", "gold"})
-    ]
+    named = [each for each in candidates if each.hint == "gold" and (shares[each] or _is_plainly_named(each))]
     likely = named or [each for each in candidates if each.hint != "gold"]
-    best = next(
-        (
-            each
-            for each in likely
-            if each.usual == "gold" and not each.rank or shares[each] >= max(map(shares.__getitem__, likely)) / 2
-        ),
-        None,
-    )
-    if best is None:
+    if not likely:
         return
+    # Of an option's letter and its text, or of an answer and its working, take the one that replies end with.
+    least = max(shares[each] for each in likely) / 2
+    best = next(each for each in likely if each.usual == "gold" and not each.rank or shares[each] >= least)
     if named or table.options.tasks or is_gold(best, reply, table):
         table.take_first("gold", [best, *(each for each in named if each.usual == "gold" and each is not best)])
     elif best.usual == "answer" and "answer" not in table.options.mapping and not _has_grades(table):
         raise table.question("gold", [best], f"column {best.name!r} could be the gold answer, or the model's own", True)
+
+
+def _stays_with_its_item(column: Column, table: Evidence) -> bool:
+    return (column.varies_within(table.items) or 0) < 0.5
+
+
+def _is_plainly_named(gold: Column) -> bool:
+    return bool(gold.usual or gold.words & {"answer", "truth", "gold"})
 
 
 def _has_grades(table: Evidence) -> bool:
@@ -75,20 +71,14 @@ def is_gold(column: Column, reply: Column, table: Evidence) -> bool:
         return True
     if all("\n####" in label for label in column.distinct):  # GSM8K's worked solutions
         return True
-    rows = [(text or "", answer) for text, answer in zip(reply.labels, column.first_labels, strict=True) if answer][
-        :200
-    ]
+    pairs = zip(reply.labels, column.first_labels, strict=True)
+    rows = [(text or "", answer) for text, answer in pairs if answer][:200]
     absent = sum(not ends_with_value(text, answer) for text, answer in rows)
     if len(column.filled) < 0.98 * len(column.cells):  # an extractor finds nothing in some replies
         return bool(table.extract and absent)
     prompt = table.chosen.get("prompt")
-    with_the_item = (
-        table.extract
-        or table.comes_before(column, reply)
-        or prompt
-        and table.comes_before(reply, prompt)
-        and table.comes_before(prompt, column)
-    )
-    if with_the_item:
+    if prompt and table.comes_before(reply, prompt) and table.comes_before(prompt, column):
+        return True  # the data set's columns were added after the reply
+    if table.extract or table.comes_before(column, reply):
         return bool(absent) or any(answer not in text for text, answer in rows)
     return absent >= max(0.08 * len(rows), 1)

@@ -4,6 +4,7 @@ from statistics import fmean
 
 from thinkcost.read import values
 from thinkcost.read.tables.columns import Column
+from thinkcost.read.tables.endings import is_named_as_success
 from thinkcost.read.tables.evidence import SHORT, Evidence, ends_with_value, known_rows
 from thinkcost.read.tables.hints import grade_hint
 
@@ -22,12 +23,12 @@ def choose_grade(table: Evidence) -> None:
         _choose_among([column for column in grades if hints[column] == hints[grades[0]]], grades, table)
     elif not _choose_by_agreement(named, table):
         table.take_first("correct", [each for each in table.usual("correct") if not each.filled and each.rank < _VAGUE])
-        _note_unused([column for column in named if column.is_numeric], table)
+        _note_unused([each for each in named if each.is_numeric and each is not table.chosen.get("error")], table)
 
 
 def _hint(column: Column) -> int | None:
     """Values such as "pass" and "fail" say as much as a name."""
-    words = {label.strip().lower() for label in column.distinct} if column.length < 12 else set()
+    words = set(map(values.verdict, column.distinct)) - values.NOT_RIGHT.keys() if column.length < 20 else set()
     hint = grade_hint(column.path)
     says_so = words - {"right"} and words <= values.RIGHT_OR_WRONG.keys()  # "right" alone may be a side
     return 1 if says_so and hint != 0 else hint
@@ -48,11 +49,13 @@ def _is_grade(column: Column, hint: int, table: Evidence) -> bool:
 
 
 def _tells_of_requests(column: Column, table: Evidence) -> bool:
-    """`success` and `ok` often say only that the request went through. Then no reply is ever marked false."""
-    if not column.words & {"success", "successful", "ok"} or "rate" in column.words:
-        return False
-    rows = zip(column.numbers, *(each.labels for each in table.outputs), strict=True)
-    return not any(score == 0 and not {None, "0"} & set(outputs) for score, *outputs in rows)
+    """`success` and `ok` often say only that the request went through. Then most false rows have no output."""
+    return is_named_as_success(column) and fmean(_false_rows_have_output(column, table) or [0]) < 0.5
+
+
+def _false_rows_have_output(flag: Column, table: Evidence) -> list[bool]:
+    rows = zip(flag.numbers, *(each.labels for each in table.outputs), strict=True)
+    return [not {None, "0"} & set(outputs) for score, *outputs in rows if score == 0]
 
 
 def _agreement(column: Column, table: Evidence) -> list[tuple[float, bool]]:
@@ -88,6 +91,7 @@ def _choose_by_agreement(named: list[Column], table: Evidence) -> bool:
 
 def _choose_among(equals: list[Column], grades: list[Column], table: Evidence) -> None:
     """`equals` are those of the `grades` whose names are the surest."""
+    equals = [each for each in equals if 1 in each.known_numbers] or equals  # a test that none can pass
     first = equals[0]
     rivals = [first, *(each for each in equals[1:] if any(a != b for a, b in known_rows(first, each)))]
     never_both = all(not a == b == 1 for each in rivals[1:] for a, b in known_rows(first, each))
@@ -102,7 +106,7 @@ def _choose_among(equals: list[Column], grades: list[Column], table: Evidence) -
 
 
 def _surest(rivals: list[Column], table: Evidence) -> Column:
-    usual = [column for column in rivals if column.usual == "correct"]
+    usual = [column for column in rivals if column.usual == "correct" and "exact" not in column.words]
     if len(rivals) == 1 or len(usual) == 1:
         return (usual or rivals)[0]
     agreeing = {each: fmean([(a == 1) == b for a, b in _agreement(each, table)] or [0]) for each in rivals}
@@ -140,7 +144,9 @@ def _note_unused(scores: list[Column], table: Evidence) -> None:
 
 def _may_be_outcome(column: Column, table: Evidence) -> bool:
     """A flag that is fixed for each item, or for each model, describes that and not the response."""
-    if not column.is_flag or len(set(column.known_numbers)) < 2 or column.usual:
+    if not column.is_flag or len(set(column.known_numbers)) < 2 or column.usual or column.hint:
+        return False
+    if column is table.chosen.get("error"):
         return False
     models = table.chosen["model"].labels if "model" in table.chosen else [None] * len(column.cells)
     return column.varies_within(table.items) != 0 and column.varies_within(models) != 0

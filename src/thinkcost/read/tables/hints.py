@@ -12,9 +12,8 @@ JUDGE = word_set(
     "judge judgment judgement grader grading critic critique verifier evaluator evaluation feedback rubric "
     "review reviewer monitor annotator annotation comment justification"
 )
-GOLD = word_set(
-    "gold golden truth gt groundtruth expected target reference ref label standard right true ideal canonical"
-)
+GOLD = word_set("gold golden truth gt groundtruth expected target reference ref label ideal canonical")
+_GOLD_IF_ANSWER = word_set("standard right true correct")  # as in `true_answer`; alone they say nothing
 GRADE = word_set(
     "correct correctness correctly pass passed acc accuracy accurate match matched matche em solved resolved right"
 )
@@ -45,7 +44,9 @@ _PROMPT = word_set(
     "task history request article source src description test demo demonstration shot retrieved chunk"
 )
 _VAGUE = word_set("answer ans solution rationale explanation analysis text content result code message raw value final")
-_ABOUT = word_set("at id url path file name type format status reason time timestamp hash version length len date")
+_ABOUT = word_set(
+    "at id url path file name type format status reason time timestamp hash version length len date count"
+)
 _OWN = word_set("generator model llm ai agent lm bot gpt student")
 
 _TOKEN = word_set("token tok")
@@ -90,7 +91,7 @@ def _text_hint(name: str) -> str | None:
         return "about"
     if every & _ERROR:
         return "error"
-    if every & (GOLD | {"correct"}) and not every & (_EXTRACT | _OWN):
+    if (every & GOLD or every & _GOLD_IF_ANSWER and len(words) > 1) and not every & (_EXTRACT | _OWN):
         return "gold"
     if every & _EXTRACT or plain(name) in ("modelanswer", "finalanswer"):
         return "extract"
@@ -152,4 +153,5 @@ def grade_hint(path: ColumnPath) -> int | None:
         own -= _NAMES_THE_ANSWER
     if usual or own & NOT_A_GRADE or own & GRADE and own & _NAMES_THE_ANSWER:
         return None
-    return 1 if own & GRADE else 3 if own & (LOOSE_GRADE | JUDGE) else None
+    in_a_grade = len(steps) > 1 and own & {"success", "ok"} and set(words_of(steps[-2])) & (JUDGE | {"grade", "eval"})
+    return 1 if own & GRADE or in_a_grade else 3 if own & (LOOSE_GRADE | JUDGE) else None

@@ -86,9 +86,10 @@ def _name_models(values: Record) -> bool:
 def _columns_for_each_model(values: Record) -> Entries | None:
     """A table that is laid out as `a_response, a_correct, b_response, b_correct`."""
     texts = [key for key, value in values.items() if isinstance(value, str) and text_hint((key,)) in ("reply", "vague")]
-    models = [key for key in texts if MODEL_NAME.search(key)]
-    longest = max((len(values[key]) for key in models or texts), default=0)
-    replies = [key for key in models or texts if len(values[key]) > min(SHORT, longest / 10) and not usual_field(key)]
+    if len(models := [key for key in texts if MODEL_NAME.search(key)]) > 1:
+        texts = models
+    longest = max((len(values[key]) for key in texts), default=0)
+    replies = [key for key in texts if len(values[key]) > min(SHORT, longest / 10) and not usual_field(key)]
     if len(replies) < 2:
         return None
     # What all of their names share, in whole words, stands around each one's key.
@@ -100,5 +101,10 @@ def _columns_for_each_model(values: Record) -> Entries | None:
         return None
     spellings = [name.partition(keys[0])[::2] for name in values if keys[0] in name]
     spelled = tuple((a, b) for a, b in spellings if all(a + key + b in values for key in keys))
+    # One model may have a column that the others lack, such as its count of tokens.
+    of_some = [("", name.removeprefix(key)) for key in keys for name in values if name.startswith(f"{key}_")]
     are_models = all(map(MODEL_NAME.search, keys)) and not any(key in other for key, other in permutations(keys, 2))
-    return Entries(True, tuple(keys), spelled) if are_models or (before or after) and len(spelled) > 1 else None
+    if not (are_models or (before or after) and len(spelled) > 1):
+        return None
+    overlap = any(other.startswith(key) for key, other in permutations(keys, 2))
+    return Entries(True, tuple(keys), spelled if overlap or not spelled else tuple(dict.fromkeys([*spelled, *of_some])))

@@ -173,6 +173,8 @@ def _holds_as_steps(outer: _Candidate, inner: _Candidate, is_one_record: bool) -
         return outer.has("body")
     if inner.bare and not inner.has("reply"):
         return outer.has("reply") or outer.has("grade") and not inner.has("grade")
+    if inner.bare and inner.weights == {"reply": 2} and outer.reply_length > inner.reply_length / 2:
+        return True  # texts that nothing marks as replies, such as passages, beside a reply of about their length
     if outer.has("reply") and outer.weights["reply"] >= inner.weights.get("reply", 0):
         are_samples = inner.reply_length >= outer.reply_length / 2 and (inner.bare or inner.has("grade"))
         return not are_samples

@@ -22,8 +22,9 @@ def kind_of(table: Evidence, has_bodies: bool, missing: list[str]) -> Literal["t
         return "table"
     if not table.outputs and "item" in table.chosen and grade and len(grade.filled) > 1 and not _unnamed_outputs(table):
         return "grades"
-    if error and len(error.filled) == len(error.cells) and table.chosen.keys() & {"item", "prompt", "run", "model"}:
-        return "table"  # every request failed
+    all_failed = error and len(error.filled) == len(error.cells) and all(table.choices["error"].meanings.values())
+    if all_failed and table.chosen.keys() & {"item", "prompt", "run", "model"}:
+        return "table"
     for field in missing:
         raise NotALog(str(table.no_such_column(field)))
     if table.outputs:
@@ -34,7 +35,8 @@ def kind_of(table: Evidence, has_bodies: bool, missing: list[str]) -> Literal["t
     advice = [offers(field, columns) for field, columns in _unnamed_outputs(table).items()]
     raise NotALog(
         f"{table.place}: not a known log, and no column is surely a token count or a reply. {columns_seen(table)} "
-        + (" ".join(advice) or "Name one with --map tokens=COLUMN or --map answer=COLUMN.")
+        "It may be a data set or a summary. If it does hold a model's responses, name their columns. "
+        + (" ".join(advice) or "Use --map tokens=COLUMN or --map answer=COLUMN.")
     )
 
 

@@ -12,6 +12,7 @@ from thinkcost.read.tables.lengths import characters_per_unit
 _ASKING = {"prompt", "prompts", "question", "questions", "problem", "query", "instruction", "input"}
 _WORKING = {"solution", "rationale", "explanation", "analysis"}  # in a data set, these are the gold's
 _REASONS = re.compile(r"</?think(ing)?>|<\|(begin|end)_of_thought\|>|◁/?think▷|\[/?THINK\]|\nWait,|\. Wait,")
+_ADDRESS = re.compile(r"[!-~]+")  # a path, a link or a hash
 _JUDGES = re.compile(
     r"(?i)\W*(the|this) (student|model|response|assistant|candidate|submission|ai)('s \w+)? "
     r"(\w+ly|is|does|did|fails|provides|gives|states|matches|identifies|contains|explains|captures|has)\b"
@@ -53,13 +54,15 @@ def choose_reply(table: Evidence, has_count: bool) -> None:
 def _is_numeric_reply(column: Column, has_count: bool) -> bool:
     """Numbers under `output` can be replies. Under `output_tokens` or `generation_id` they are not."""
     is_plain = len(column.words) == 1 and not count_hint(column.path)
-    return is_plain and (column.usual == "answer" or has_count and not column.is_flag)
+    return is_plain and (column.usual == "answer" or has_count and not column.is_flag and len(column.path) == 1)
 
 
 def _may_be_generated(column: Column, table: Evidence) -> bool:
     is_text = (
         column.is_text or column.usual in ("answer", "trace") and column.filled and isinstance(column.filled[0], str)
     )
+    if column.length > SHORT and all(map(_ADDRESS.fullmatch, column.distinct)):
+        return False
     return bool(is_text or column.usual == "answer") and not _is_fixed(column, table) and not _judges(column)
 
 
