@@ -1,6 +1,7 @@
 """Columns whose names mislead, or say little, are read by their values."""
 
 import pytest
+from simulated import write_lines
 
 import thinkcost
 
@@ -120,11 +121,34 @@ def test_a_count_in_a_shared_note_is_each_runs():
 
 
 def test_a_length_that_a_finished_reply_passed_is_no_cap():
-    rows = [{"tokens": 386, "response": "so we go on and " * 90, "correct": False}]
-    rows += [{"tokens": 392, "response": "so we go on and " * 90 + "end. Answer: 4.", "correct": True}]
+    rows = [{"tokens": 386, "response": "".join(f"so we add {i} and " for i in range(90)), "correct": False}]
+    rows += [{"tokens": 392, "response": "Answer: 4.", "correct": True}]
     assert column(rows, "cut_by") == ["other", None]
 
 
 def test_a_gold_may_be_in_millions():
     rows = [{"response": "The answer is $1,577 million.", "gold": gold} for gold in ("1577", "1577000000", "12")]
     assert column(rows, "outcome") == ["ungraded", "correct", "wrong"]
+
+
+def test_by_a_benchmark_that_only_folders_name(tmp_path):
+    for model in ("llama-8b", "qwen-7b"):
+        for benchmark in ("gsm8k", "math500"):
+            (tmp_path / model / benchmark).mkdir(parents=True)
+            rows = [{"id": i, "tokens": i + len(model + benchmark) * 20} for i in ITEMS]
+            write_lines(tmp_path / model / benchmark / "results.jsonl", rows)
+    assert set(column(tmp_path, "group", by="benchmark")) == {"benchmark=gsm8k", "benchmark=math500"}
+    with pytest.raises(thinkcost.InputError, match="names a benchmark"):
+        thinkcost.load([{"tokens": 5}], by="benchmark")
+
+
+def test_regrading_outranks_a_file_of_grades(tmp_path):
+    write_lines(tmp_path / "replies.jsonl", [{"id": i, "response": reply(i), "gold": i + 10} for i in ITEMS])
+    write_lines(tmp_path / "grades.jsonl", [{"id": i, "correct": False} for i in ITEMS])
+    assert column(tmp_path, "correct") == [False] * 12 and column(tmp_path, "correct", regrade=True) == RIGHT
+
+
+@pytest.mark.parametrize("agent", ["openhands", "claude-code", "mini-swe-agent", "tau2"])
+def test_a_folder_with_an_agents_transcript_is_refused(data, agent):
+    with pytest.raises(thinkcost.InputError, match="cannot read yet"):
+        thinkcost.load(data / "agents" / agent)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from thinkcost.engine.excerpts import Excerpts
 from thinkcost.engine.shards import Shard
-from thinkcost.engine.work import Result
+from thinkcost.engine.work import Job, Result
 from thinkcost.errors import InputError, NotALog
 from thinkcost.read import values
 from thinkcost.read.log import Remarks
@@ -52,7 +51,7 @@ class Measured:
 
 
 def assemble(
-    shards: list[Shard], results: list[Result], remarks: Remarks, excerpts: Excerpts | None, distinct: Collection[str]
+    shards: list[Shard], results: list[Result], remarks: Remarks, job: Job, distinct: Collection[str]
 ) -> Measured:
     """`distinct` names the inputs that are never taken for copies."""
     batches, candidates = _in_order(shards, results)
@@ -66,7 +65,8 @@ def assemble(
         raise _nothing_found(remarks, notes, fresh)
     tables, calls = pl.concat(saved, how="diagonal_relaxed").partition_by(SOURCE) if saved else [], None
     if has_responses:
-        responses, calls, said = resolve(pl.concat(fresh, how="diagonal_relaxed", rechunk=True), distinct)
+        rows = pl.concat(fresh, how="diagonal_relaxed", rechunk=True)
+        responses, calls, said = resolve(rows, distinct, job.reading.by, job.measuring.regrade)
         named = {source.name for shard in shards for source in shard.sources if getattr(source, "named", True)}
         copies = [table[SOURCE][0] for table in tables if table[SOURCE][0] not in named and _is_copy(table, responses)]
         notes += said + [f"Passed over {name}, a saved table whose own log is in the input too." for name in copies]
@@ -79,9 +79,10 @@ def assemble(
         table = separate_saved_tables(table, saved_names)
     positions = table.select(POSITION).with_row_index("response").cast(pl.Int64)
     texts: Texts = {}
-    if excerpts and candidates:
-        kept = excerpts.best(candidates).join(positions, on=POSITION).select("response", pl.col(*TEXTS).cast(pl.Binary))
-        texts = {response: tuple(own) for response, *own in kept.iter_rows()}
+    if job.excerpts and candidates:
+        kept = job.excerpts.best(candidates).join(positions, on=POSITION)
+        as_bytes = kept.select("response", pl.col(*TEXTS).cast(pl.Binary))
+        texts = {response: tuple(own) for response, *own in as_bytes.iter_rows()}
     return Measured(
         table.select(*TABLE).hstack(_own_columns(table)),
         list(dict.fromkeys(notes)),

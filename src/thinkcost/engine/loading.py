@@ -69,7 +69,7 @@ def load_source(
         shards.append(Shard((each,)))
         results.append(measure_shard(job, shards[-1]))
     distinct = [each.name for each in in_memory] + ([baseline] if baseline else [])
-    measured = assemble(shards, results, remarks, job.excerpts, distinct)
+    measured = assemble(shards, results, remarks, job, distinct)
     if prices := reading.get("prices"):
         add_costs(measured, prices)
     return measured

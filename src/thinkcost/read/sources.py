@@ -63,8 +63,8 @@ def _known_layout(log: Log) -> Layout | None:
         if side:
             log.remarks.side_files[log.name] = reader.name
             raise NotALog(f"{log.name}: this is {side.name}, without responses. Point thinkcost at {side.instead}.")
-    if kind := transcript_kind(log.first):
-        raise NotALog(f"{log.name}: this is {kind}, which thinkcost cannot read yet. Give a table of its responses.")
+    for kind in filter(None, map(transcript_kind, log.sample[:3])):  # the files beside it would mislead too
+        raise InputError(f"{log.name}: this is {kind}, which thinkcost cannot read yet. Give a table of its responses.")
     return None
 
 
@@ -75,11 +75,12 @@ def laid_out(
     logs = []
     for source in sources:
         with _passing_over(source, remarks):
-            logs.append((source, open_log(source, remarks)))
-    shared = _shared_layouts([log for _, log in logs], options)
-    for source, log in logs:
+            log = open_log(source, remarks)
+            logs.append((source, log, _known_layout(log)))
+    shared = _shared_layouts([log for _, log, known in logs if not known], options)
+    for source, log, known in logs:
         with _passing_over(source, remarks):
-            yield log, _known_layout(log) or shared.get(log.name) or decide_layout(log, options)
+            yield log, known or shared.get(log.name) or decide_layout(log, options)
 
 
 @contextmanager
@@ -102,11 +103,7 @@ def _shared_layouts(logs: list[Log], options: ReadOptions) -> dict[str, Layout]:
     for group in alike.values():
         sample: list[Record] = thinned([log.first for log in group], 100)
         with suppress(InputError):  # each file will then say so for itself
-            if (
-                len(group) > 1
-                and not _known_layout(group[0])
-                and not (layout := table_layout(sample, False, group[0].name, options)).nesting
-            ):
+            if len(group) > 1 and not (layout := table_layout(sample, False, group[0].name, options)).nesting:
                 layouts |= dict.fromkeys((log.name for log in group), layout)
     return layouts
 

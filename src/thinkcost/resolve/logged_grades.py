@@ -9,13 +9,13 @@ from thinkcost.schema import GRADES_ONLY, IS_LAST_CALL
 from thinkcost.wording import count, listing
 
 
-def with_logged_grades(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def with_logged_grades(rows: pl.DataFrame, regrade: bool, notes: list[str]) -> pl.DataFrame:
     rows = _without_marks(rows, notes)
     if not rows[GRADES_ONLY].any():
         return rows
     responses, unused = rows.filter(~pl.col(GRADES_ONLY)), []
     for (file,), grades in rows.filter(GRADES_ONLY).partition_by("file", as_dict=True).items():
-        responses, joined = _joined(responses, grades, str(file))
+        responses, joined = _joined(responses, grades, str(file), regrade)
         if joined:
             notes.append(f"{file}: its grades were joined to {count(joined, 'response')}, by item.")
         else:
@@ -38,7 +38,7 @@ def _without_marks(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     )
 
 
-def _joined(responses: pl.DataFrame, grades: pl.DataFrame, file: str) -> tuple[pl.DataFrame, int]:
+def _joined(responses: pl.DataFrame, grades: pl.DataFrame, file: str, regrade: bool) -> tuple[pl.DataFrame, int]:
     """Only where the keys that both have lead from one grade to one response."""
     keys = [
         key
@@ -49,7 +49,8 @@ def _joined(responses: pl.DataFrame, grades: pl.DataFrame, file: str) -> tuple[p
         return responses, 0
     grades = grades.select(*keys, grade="correct", is_partial="partial").drop_nulls("grade").unique()
     grades = grades.filter(pl.struct(keys).is_unique())
-    open_rows = responses.with_row_index().filter(IS_LAST_CALL, pl.col("grader").ne_missing("log"))
+    standing = ["log", "thinkcost"] if regrade else ["log"]  # the graders whose grades stay
+    open_rows = responses.with_row_index().filter(IS_LAST_CALL, ~pl.col("grader").fill_null("").is_in(standing))
     matched = open_rows.join(grades, on=keys)
     if matched.select(pl.struct(keys).is_duplicated().any()).item():  # several runs fit: take the nearest file's
         nearness = {

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from thinkcost.errors import NoSuchColumn
 from thinkcost.resolve.calls import RESPONSE, responses_of, with_call_figures
 from thinkcost.resolve.copies import without_copies
 from thinkcost.resolve.items import with_items
@@ -33,16 +34,18 @@ class Tables(NamedTuple):
     notes: list[str]
 
 
-def resolve(rows: pl.DataFrame, distinct: Collection[str]) -> Tables:
+def resolve(rows: pl.DataFrame, distinct: Collection[str], by: str | None, regrade: bool) -> Tables:
     """`distinct` names the inputs that the user means to keep apart, even if one is a copy of another."""
     notes: list[str] = []
-    calls = without_copies(with_logged_grades(rows, notes), distinct, notes)
+    calls = without_copies(with_logged_grades(rows, regrade, notes), distinct, notes)
     keys = with_items(with_run_names(calls.filter(IS_LAST_CALL), notes)).select(*KEYS)
     calls = calls.with_columns(response=RESPONSE)
     if keys.height < calls.height:
         keys = keys[calls["response"]]
     # Each step of a run has caps and lengths of its own, so the rules below see it as a run.
     calls = with_call_figures(calls.with_columns(keys).with_columns(run_name="run", run=RUN_LABEL))
+    if by == "benchmark":  # only now is it known for those that have it in a folder's name
+        calls = _grouped_by_benchmark(calls)
     responses = with_outcomes(responses_of(calls)).with_columns(
         pl.lit(TABLE_VERSION, pl.Int64).alias(TABLE_MARK), run="run_name"
     )
@@ -61,3 +64,10 @@ def resolve(rows: pl.DataFrame, distinct: Collection[str]) -> Tables:
         table_of_calls,
         notes,
     )
+
+
+def _grouped_by_benchmark(calls: pl.DataFrame) -> pl.DataFrame:
+    calls = calls.with_columns(group=(pl.lit("benchmark=") + pl.col("benchmark")).fill_null(pl.col("group")))
+    if (calls["group"] == "benchmark=none").all():
+        raise NoSuchColumn("no column or folder names a benchmark, as --by needs. Add --map benchmark=COLUMN.")
+    return calls

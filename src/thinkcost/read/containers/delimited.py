@@ -169,9 +169,9 @@ def _fit(cells: Sequence[str]) -> tuple[int, int]:
 def _header_row(rows: Sequence[Sequence[str]]) -> int:
     """The row with most known names, above any row of numbers. With none, the first that is as wide as most."""
     fits = [_fit(row) for row in rows]
-    data = (place for place, row in enumerate(rows) if place and sum(map(bool, map(_NUMBER.fullmatch, row))) > 1)
-    known = max(range(len(rows)), key=lambda place: fits[place][0])
-    if fits[known][0] > 1 or fits[known][0] and known < next(data, len(rows)):
+    data = [place for place, row in enumerate(rows) if place and sum(map(bool, map(_NUMBER.fullmatch, row))) > 1]
+    known = max((place for place in range(len(rows)) if place not in data), key=lambda place: fits[place][0])
+    if fits[known][0] > 1 or fits[known][0] and known < min(data, default=len(rows)):
         return known
     widths = [sum(map(bool, row)) for row in rows]
     usual = min(Counter(filter(None, widths)).most_common(1) or [(0, 0)])[0]

@@ -59,7 +59,9 @@ def _whole_count_first(candidates: list[Column], table: Evidence) -> list[Column
         holds_reasoning = reasoning and share_adding_up(first, second, reasoning) >= 0.8
         is_total = second.words == {"tokens"} and all(own < total for own, total in known_rows(first, second) if own)
         holds_input = (
-            share_adding_up(second, first, read) >= 0.8 if read else is_total and first.usual and not reasoning
+            share_adding_up(second, first, read) >= 0.8
+            if read
+            else is_total and "output" in first.words and not reasoning
         )
         return bool(holds_reasoning or holds_input)
 

@@ -43,7 +43,8 @@ def table_layout(sample: list[Record], is_one_record: bool, place: str, options:
         layout = _choose_by_evidence(table, body is not None, missing)
     for field in missing:
         in_bodies = body is not None and field in ("run", "group") and options.asked[field] in _IN_BODIES
-        if not in_bodies and layout.kind != "grades":
+        in_folder_names = field == "group" and options.by == "benchmark"
+        if not (in_bodies or in_folder_names) and layout.kind != "grades":
             raise table.no_such_column(field)
     notes = table.notes if LOG_MARK in sample[0] else [*table.columns_taken(), *table.notes]
     seen = frozenset(names_of(nested.rows))

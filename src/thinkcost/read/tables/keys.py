@@ -50,7 +50,7 @@ def choose_item(table: Evidence) -> None:
     hinted = table.free(_is_named_as_id, shared=True)
     sure = [column for column in usual if column.rank < 3 and column.filled]
     sure += [column for column in hinted if column.words & _PROBLEM]
-    keys = table.free(lambda column: column.is_key and _are_items(column), shared=True)
+    keys = table.free(lambda column: column.is_key and _are_items(column, table), shared=True)
     table.take_first("item", sure + usual + hinted + keys, reserve=False)
     if (item := table.chosen.get("item")) and item.length < SHORT:  # a longer one may be the prompt too
         table.reserve(item)
@@ -63,8 +63,15 @@ def _is_named_as_id(column: Column) -> bool:
     return bool(named and column.filled) and column.is_label and not of_the_file
 
 
-def _are_items(keys: Column) -> bool:
-    return len(keys.distinct) > _MOST_RUNS or len(keys.distinct) == len(keys.cells)
+def _are_items(keys: Column, table: Evidence) -> bool:
+    """Where all the keys together lead to one response, those with the most values are the items."""
+    levels = [column for column in table.columns if column.is_key]
+    lead_to_one = len(set(zip(*(level.labels for level in levels), strict=True))) == len(keys.cells)
+    unnamed = [level for level in levels if level is not table.chosen.get("model")]
+    most = keys is max(unnamed, key=lambda level: len(level.distinct), default=None)
+    prompt = table.chosen.get("prompt")
+    crosses_prompts = prompt is not None and keys.varies_within(prompt.labels)
+    return len(keys.distinct) > _MOST_RUNS or lead_to_one and most and not crosses_prompts
 
 
 def _choose_benchmark(table: Evidence) -> None:

@@ -41,7 +41,9 @@ def _may_be_set(column: Column) -> bool:
 def call_events(table: Evidence) -> tuple[ColumnPath, frozenset[str]] | None:
     """In a log of many kinds of events: the column of kinds, and those that are calls."""
     has_output = [any(row) for row in zip(*(column.labels for column in table.outputs), strict=True)]
-    for kinds in table.free(lambda column: column.is_text and column.words and column.words <= _KIND):
+    named = table.free(lambda column: column.is_text and column.words and column.words <= _KIND)
+    unnamed = table.free(lambda column: column.is_text and column.groups_rows and table.is_opaque(column))
+    for kinds in named + (unnamed if sum(has_output) < len(has_output) / 2 else []):
         of_calls = frozenset(kind for kind, output in zip(kinds.labels, has_output, strict=False) if kind and output)
         if of_calls and kinds.distinct - of_calls:
             return kinds.path, of_calls
@@ -49,20 +51,39 @@ def call_events(table: Evidence) -> tuple[ColumnPath, frozenset[str]] | None:
 
 
 def check_opaque_columns(table: Evidence) -> None:
-    """Ask if a field is missing, and a column whose name says nothing looks like it."""
+    """Ask if a field is missing or in doubt, and a column whose name says nothing looks like it."""
     opaque = table.free(lambda column: column.filled and column.is_scalar and table.is_opaque(column), shared=True)
     own = [column for column in opaque if not column.shared]
     is_estimated = not {"tokens", "total_tokens", "answer_tokens"} & table.chosen.keys()
+    reply = table.chosen.get("answer")
+    long_texts = [each for each in own if each.is_text and each.length > 5 * SHORT]
     looks = {
+        "answer": [each for each in long_texts if reply and each.length > reply.length],
         "tokens": [each for each in own if is_estimated and looks_like_a_count(each)],
-        "trace": [each for each in own if is_estimated and each.is_text and each.length > 5 * SHORT],
-        "correct": [each for each in own if "gold" not in table.chosen and each.is_flag and each.distinct],
+        "trace": long_texts if is_estimated else [],
+        "correct": [
+            each
+            for each in own
+            if ("gold" not in table.chosen or "correct" in table.chosen) and each.is_flag and each.distinct
+        ],
         "run": [each for each in opaque if "model" not in table.chosen and each.is_text and _may_name_runs(each)],
     }
-    if asked := [
-        offers(field, found, optional=True) for field, found in looks.items() if found and table.is_open(field)
-    ]:
+    asked = [
+        offers(field, [*found, *filter(None, [table.chosen.get(field)])], optional=True)
+        for field, found in looks.items()
+        if found and _is_in_doubt(field, table)
+    ]
+    if asked:
         raise InputError(f"{table.place}: some columns have names that say nothing. {' '.join(asked)}")
+
+
+def _is_in_doubt(field: str, table: Evidence) -> bool:
+    """It has no column, or one whose name hardly speaks for it."""
+    if (column := table.chosen.get(field)) is None or field in table.options.mapping:
+        return table.is_open(field)
+    if field == "correct":
+        return grade_hint(column.path) == 3
+    return field == "answer" and column.hint != "reply" and not table.is_opaque(column)
 
 
 def looks_like_a_count(column: Column) -> bool:

@@ -61,7 +61,7 @@ def _may_be_generated(column: Column, table: Evidence) -> bool:
     is_text = (
         column.is_text or column.usual in ("answer", "trace") and column.filled and isinstance(column.filled[0], str)
     )
-    if column.length > SHORT and all(map(_ADDRESS.fullmatch, column.distinct)):
+    if column.hint is None and column.length > SHORT and all(map(_ADDRESS.fullmatch, column.distinct)):
         return False
     return bool(is_text or column.usual == "answer") and not _is_fixed(column, table) and not _judges(column)
 
