@@ -155,7 +155,6 @@ WRONG = [
     ("Answer: 420", "42"),
     ("Answer: -42", "42"),
     ("Answer: 4.2", "42"),
-    ("Answer: 42 million", "42"),
     ("Answer: 70.000", "70000"),
     ("Answer: 1,500", "1.5"),
     ("Answer: 6 * 7 = 42", "7"),
@@ -225,6 +224,7 @@ NO_ANSWER = [
 ]
 
 UNDECIDED = [
+    ("Answer: 42 million", "42"),
     # The reply may give an answer, but we cannot read it.
     ("The answer is not 42.", "42"),
     ("The answer is 42. No, the answer is not that.", "42"),

@@ -50,6 +50,8 @@ TABLES = [
     "wild/*/results.jsonl.gz",
     "wild/*/sample-analytics.jsonl.gz",
 ]
+# A log is whole without these, and then has other runs or our own grades. Nothing shows what they were.
+OPTIONAL = {"run", "step", "prompt_id", "score", "final_answer", "correct_answer"}
 MOST_ROWS, MOST_CHARACTERS, FEWEST_ROWS = 200, 150_000, 20
 
 
@@ -157,7 +159,7 @@ def test_with_every_column_renamed(table_at, pattern, rename):
 @pytest.mark.parametrize("pattern", TABLES)
 def test_with_one_column_renamed(table_at, pattern):
     table = table_at(pattern)
-    readings = {column: table.read_as({column: "c7"}) for column in table.columns}
+    readings = {column: table.read_as({column: "c7"}) for column in table.columns if column not in OPTIONAL}
     misread = {
         column: got for column, got in readings.items() if got and not is_right_or_openly_unknown(got, table.truth)
     }

@@ -15,6 +15,7 @@ class Level(msgspec.Struct, frozen=True):
     keyed: bool = False  # it is an object, and its keys become a column
     keys: tuple[str, ...] = ()  # if only some of its keys hold entries
     spelled: tuple[tuple[str, str], ...] = ()  # if an entry is several columns: the text before and after its key
+    repeat: int = 0  # how many outer levels have the same name, as objects that stand directly in objects do
 
     @property
     def names(self) -> list[str]:
@@ -23,7 +24,7 @@ class Level(msgspec.Struct, frozen=True):
 
     @property
     def key_name(self) -> str:
-        return f"{self.names[0]}.key".removeprefix("*.")
+        return f"{self.names[0]}.{'inner_' * self.repeat}key".removeprefix("*.")
 
 
 class Choice(msgspec.Struct, frozen=True):

@@ -6,7 +6,6 @@ from statistics import fmean
 
 from thinkcost.errors import InputError
 from thinkcost.read.tables.evidence import Evidence, known_rows, option, share_adding_up
-from thinkcost.read.tables.hints import count_hint
 from thinkcost.read.usage import cannot_be_inside
 
 _REASON_BESIDE_OUTPUT = re.compile("(?i)gemini|grok")  # these models' totals hold reasoning that their output lacks
@@ -17,9 +16,7 @@ def is_reasoning_inside(table: Evidence) -> bool:
     count, reasoning = table.chosen.get("tokens"), table.chosen.get("reasoning_tokens")
     if not count or not reasoning or "tokens" in table.options.mapping:
         return "tokens" in table.options.mapping
-    replies = [
-        each for each in table.columns if count_hint(each.path) in ("tokens", "answer_tokens") and each is not count
-    ]
+    replies = [each for each in table.columns if each.is_numeric and each is not count]
     return any(reasoning.known_numbers) and any(share_adding_up(count, reply, reasoning) >= 0.8 for reply in replies)
 
 

@@ -6,8 +6,8 @@ from thinkcost.errors import InputError, NotALog
 from thinkcost.read.tables.columns import Column
 from thinkcost.read.tables.evidence import SHORT, Evidence, accumulates, known_rows, option, share_adding_up
 from thinkcost.read.tables.hints import count_hint, is_judges
-from thinkcost.read.tables.leftovers import looks_like_a_count
 from thinkcost.read.tables.lengths import characters_per_unit, ratios
+from thinkcost.read.tables.opaque_columns import looks_like_a_count
 from thinkcost.vocabulary import word_set
 
 _OTHER_COUNTS = (

@@ -18,6 +18,7 @@ from thinkcost.read.tables.gold_columns import choose_gold
 from thinkcost.read.tables.grade_columns import choose_grade
 from thinkcost.read.tables.hints import is_judges
 from thinkcost.read.tables.levels import Nested, find_nesting
+from thinkcost.read.tables.opaque_columns import check_opaque_columns
 from thinkcost.read.tables.refusals import columns_seen, kind_of
 from thinkcost.schema import LOG_MARK
 
@@ -109,7 +110,7 @@ def _choose_by_evidence(table: Evidence, has_bodies: bool, missing: list[str]) -
     keys.choose_other_keys(table)
     kind = kind_of(table, has_bodies, missing)
     if kind == "table" and not has_bodies:
-        leftovers.check_opaque_columns(table)
+        check_opaque_columns(table)
     only_answers = table.extract is not None and table.extract is table.chosen.get("answer")
     if table.extract and not only_answers and "gold" in table.chosen:
         table.take_first("final_answer", [table.extract], reserve=False)

@@ -59,15 +59,18 @@ class Evidence:
         return list(zip(*keys, strict=True)) if self.knows_items else [None] * len(self.columns[0].cells)
 
     def is_opaque(self, column: Column) -> bool:
-        """Its name says nothing, as `c7` does. So do all names, in a table where we know none."""
-        return not self._knows_a_name or bool(_OPAQUE.fullmatch(column.own_name))
+        """Its name says nothing, as `c7` does. So do all names at a depth where we know none."""
+        at_the_top = len(column.path) == 1 and not column.shared
+        is_unknown = not any(len(each.path) == 1 or not at_the_top for each in self._known)
+        return is_unknown and not column.is_key or bool(_OPAQUE.fullmatch(column.own_name))
 
     @cached_property
-    def _knows_a_name(self) -> bool:
-        return any(
-            each.usual or each.hint or count_hint(each.path) or grade_hint(each.path) is not None
+    def _known(self) -> list[Column]:
+        return [
+            each
             for each in self.columns
-        )
+            if each.usual or each.hint or count_hint(each.path) or grade_hint(each.path) is not None
+        ]
 
     def comes_before(self, first: Column, second: Column) -> bool:
         """In the order of the log's columns, unless that is only the alphabet's."""

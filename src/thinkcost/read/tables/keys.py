@@ -154,9 +154,9 @@ def _numbers_calls(step: Column, table: Evidence) -> bool:
     """In an agent's log, `step` counts from the start within each item, and the item's grade stays the same."""
     if table.free(lambda column: column.words & {"episode", "session", "trajectory", "conversation"}, shared=True):
         return True
-    if "item" not in table.chosen or min(step.known_numbers) > 1 or 2 not in step.known_numbers:
+    if min(step.known_numbers) > 1 or 2 not in step.known_numbers:
         return False
     rows = Counter(step.known_numbers)
     thins_out = rows[max(rows)] < 0.7 * max(rows.values())  # each checkpoint answers every item, but episodes end
-    grade = table.chosen.get("correct")
-    return thins_out and (grade is None or (grade.varies_within(table.chosen["item"].labels) or 0) < 0.5)
+    grade, item = table.chosen.get("correct"), table.chosen.get("item")
+    return thins_out and not (grade and item and (grade.varies_within(item.labels) or 0) >= 0.5)

@@ -8,6 +8,8 @@ from functools import reduce
 from itertools import chain
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from thinkcost.errors import InputError
 from thinkcost.read.cells import ColumnPath, chat_in, child, unquoted
 from thinkcost.read.containers.blocks import thinned
@@ -61,6 +63,9 @@ def find_nesting(sample: list[Record], is_one_record: bool, options: ReadOptions
             path = (*path, step)
         else:
             level = Level((path, *_parallel(path, step, nested, is_one_record)), *step)
+            level = replace(
+                level, repeat=sum(each.keyed and each.names[0] == level.names[0] for each in nested.nesting)
+            )
             nested, path = _deeper(nested, level, is_one_record), (level.names[0],)
     return nested
 

@@ -6,8 +6,8 @@ from thinkcost.errors import NotALog
 from thinkcost.read.tables.columns import Column
 from thinkcost.read.tables.evidence import OUTPUTS, SHORT, Evidence, offers
 from thinkcost.read.tables.hints import AGGREGATE
-from thinkcost.read.tables.leftovers import looks_like_a_count
 from thinkcost.read.tables.lengths import characters_per_unit
+from thinkcost.read.tables.opaque_columns import looks_like_a_count
 from thinkcost.vocabulary import word_set
 from thinkcost.wording import listing
 
