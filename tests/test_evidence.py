@@ -152,3 +152,19 @@ def test_regrading_outranks_a_file_of_grades(tmp_path):
 def test_a_folder_with_an_agents_transcript_is_refused(data, agent):
     with pytest.raises(thinkcost.InputError, match="cannot read yet"):
         thinkcost.load(data / "agents" / agent)
+
+
+def test_counts_that_may_be_parts_are_asked_about():
+    rows = [
+        {"small_used_tokens": 300, "large_generated_tokens": i % 2 * 90, "small_discarded_tokens": i} for i in ITEMS
+    ]
+    with pytest.raises(thinkcost.InputError, match="may be only a part"):
+        thinkcost.load(rows)
+
+
+def test_earlier_turns_of_a_chat_are_not_passed_over_in_silence():
+    def chat(turns):
+        return [{"role": role, "content": reply(i)} for i in range(turns) for role in ("user", "assistant")]
+
+    assert "only the last" in notes([{"id": i, "messages": chat(2)} for i in ITEMS])
+    assert "only the last" not in notes([{"id": i, "messages": chat(1)} for i in ITEMS])

@@ -87,6 +87,12 @@ def chat_in(cell: list[Any]) -> list[dict[str, Any]] | None:
     return [message for message in map(unquoted, cell) if isinstance(message, dict)]
 
 
+def count_replies(cell: Any) -> int:
+    """How many of a chat's messages are the model's."""
+    messages = chat_in(cell) if isinstance(cell := unquoted(cell), list) else None
+    return sum(map(is_reply, messages or ()))
+
+
 def _is_message(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("role") or "value" in value and value.get("from"), str)
 

@@ -131,9 +131,11 @@ def _cause() -> pl.Expr:
     prompts_vary = pl.col("input_tokens").filter("at_window").n_unique().over("run") > 1
     window = pl.col("cut_uncertain") & pl.col("at_window") & ~pl.col("at_cap") & prompts_vary
     # Alone at its length, while others under the same cap went further: the cap was not what stopped it.
-    further = _length.filter(~pl.col("cut")).max().over("run", "max_tokens")
-    outrun = _length < further * pl.when("cut_uncertain").then(1).otherwise(0.9)
-    alone = (_length > 0) & outrun & ~pl.col("at_cap") & (pl.col("cut").sum().over("run", "length") < 2)
+    tokens = pl.coalesce(_length, LAST_CALL)
+    further = tokens.filter(~pl.col("cut")).max().over("run", "max_tokens")
+    margin = pl.when("tokens_estimated").then(0.6).when("cut_uncertain").then(1).otherwise(0.9)
+    outrun = (tokens > 0) & (tokens < margin * further)
+    alone = outrun & ~pl.col("at_cap") & (_length.is_null() | (pl.col("cut").sum().over("run", "length") < 2))
     return pl.coalesce(
         pl.when(_finish.is_in(["context", "guard"])).then(_finish),
         pl.when(_said_stop & ~pl.col("at_limit")).then(pl.lit("thinking")),

@@ -29,6 +29,15 @@ def choose_named_counts(table: Evidence) -> None:
         table.take_first(field, _named(field, table))
     if table.is_open("tokens") and (candidates := _named("tokens", table) or _lengths_of_ids(table)):
         table.take("tokens", *_whole_count_first(candidates, table))
+        _check_for_other_parts(table.chosen["tokens"], table)
+
+
+def _check_for_other_parts(count: Column, table: Evidence) -> None:
+    """Beside `small_used_tokens`, `large_generated_tokens` may be only one model's part of a response."""
+    others = table.free(lambda each: count_hint(each.path) == "some_tokens" and any(each.known_numbers))
+    if others and not count.usual and count.path[-1] != "length" and 0 in count.known_numbers:
+        why = "several columns count tokens, and each may be only a part. If so, add a column with their sum"
+        raise table.question("tokens", [count, *filter(None, [table.chosen.get("total_tokens")]), *others], why)
 
 
 def _named(field: str, table: Evidence, shared: bool = False) -> list[Column]:

@@ -1,9 +1,11 @@
 """Deciding a table's layout from a sample of its rows. The order of the choices matters: each uses those before it."""
 
+from functools import reduce
+
 from msgspec.structs import replace
 
 from thinkcost.errors import InputError, NotALog
-from thinkcost.read.cells import ColumnPath, names_of
+from thinkcost.read.cells import ColumnPath, child, count_replies, names_of
 from thinkcost.read.layout import Layout
 from thinkcost.read.names import USUAL_NAMES
 from thinkcost.read.options import ReadOptions
@@ -47,6 +49,7 @@ def table_layout(sample: list[Record], is_one_record: bool, place: str, options:
         in_folder_names = field == "group" and options.by == "benchmark"
         if not (in_bodies or in_folder_names) and layout.kind != "grades":
             raise table.no_such_column(field)
+    _note_earlier_turns(table, nested.rows)
     notes = table.notes if LOG_MARK in sample[0] else [*table.columns_taken(), *table.notes]
     seen = frozenset(names_of(nested.rows))
     return replace(layout, nesting=nested.nesting, body=body, fields=table.choices, seen=seen, notes=tuple(notes))
@@ -58,6 +61,16 @@ def _columns(nested: Nested) -> list[Column]:
     for column in columns:
         column.shared, column.is_key = column.path[0] in nested.shared, column.path[0] in key_names
     return columns
+
+
+def _note_earlier_turns(table: Evidence, rows: list[Record]) -> None:
+    reply = table.chosen.get("answer")
+    if (
+        reply
+        and reply.path[-1] == "reply"
+        and any(count_replies(reduce(child, reply.path[:-1], row)) > 1 for row in rows)
+    ):
+        table.notes.append("Some chats hold several replies of the model, and only the last one's text is measured.")
 
 
 def _find_bodies(table: Evidence, rows: list[Record]) -> ColumnPath | None:

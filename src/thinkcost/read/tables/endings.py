@@ -4,7 +4,7 @@ from statistics import fmean, median
 
 from thinkcost.read.tables.columns import Column
 from thinkcost.read.tables.evidence import SHORT, Evidence, known_rows
-from thinkcost.read.tables.hints import is_judges
+from thinkcost.read.tables.hints import NOT_A_GRADE, is_judges
 from thinkcost.vocabulary import OUT_OF_ROOM, finish_meaning, word_set
 
 _CUT = word_set("truncated truncation trunc clipped capped cutoff cut overflow overlong incomplete")
@@ -38,7 +38,11 @@ def choose_endings(table: Evidence) -> None:
 
 
 def is_named_as_success(column: Column) -> bool:
-    return bool(column.words & {"success", "successful", "ok"}) and "rate" not in column.words
+    return (
+        bool(column.words & {"success", "successful", "ok"})
+        and "rate" not in column.words
+        and not column.words & NOT_A_GRADE
+    )
 
 
 def _holds_reasons(column: Column) -> bool:

@@ -24,7 +24,7 @@ NOT_A_GRADE = word_set(
     "format formatted length len confidence prob probability logprob parse parsed parser parsing valid syntax json "
     "extraction compile compiled count num n total avg average mean best max min tag penalty advantage weight "
     "similarity bleu rouge f relevance groundedness fluency coherence faithfulness toxicity difficulty inspection "
-    "id index idx answer option choice threshold possible time efficiency"
+    "id index idx answer option choice threshold possible time duration latency efficiency"
 )
 _NAMES_THE_ANSWER = word_set("answer label option choice")
 ID = word_set("id idx index no number num uid uuid")
