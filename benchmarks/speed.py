@@ -1,4 +1,4 @@
-"""The figures of docs/speed.md, all from one run: python -m benchmarks.speed [headline|limits|growth]"""
+"""The figures of docs/speed.md, all from one run: python -m benchmarks.speed [headline|limits|growth|layouts]"""
 
 import contextlib
 import os
@@ -139,9 +139,23 @@ def growth(folder):
         row(title, seconds, more_seconds, round(peak), round(higher_peak))
 
 
+def layouts(folder):
+    """Seconds to sample a file and decide its layout, at ten times the usual size."""
+    from thinkcost.read.log import Remarks
+    from thinkcost.read.options import ReadOptions
+    from thinkcost.read.paths import files_in
+    from thinkcost.read.sources import decide_layout, open_log
+
+    make("write_all(data, paths[0], 10)", folder)
+    for file in files_in([folder]):
+        log, start = open_log(file, Remarks()), time.perf_counter()
+        decide_layout(log, ReadOptions())
+        row(file.path.name, f"{file.size / 1e6:,.0f} MB", f"{time.perf_counter() - start:.2f}")
+
+
 if __name__ == "__main__":
     for folder in ("src", sysconfig.get_path("purelib")):  # as pip does when it installs
         subprocess.run([sys.executable, "-m", "compileall", "-qq", folder], stderr=subprocess.DEVNULL)
-    for name in sys.argv[1:] or ("headline", "limits", "growth"):
+    for name in sys.argv[1:] or ("headline", "limits", "growth", "layouts"):
         with tempfile.TemporaryDirectory() as scratch:
-            {"headline": headline, "limits": limits, "growth": growth}[name](Path(scratch))
+            {"headline": headline, "limits": limits, "growth": growth, "layouts": layouts}[name](Path(scratch))

@@ -243,3 +243,16 @@ def test_a_folder_of_other_files_is_left_alone(cli, logs, tmp_path):
     write_lines(tmp_path / "mine/keep.jsonl", [{}])
     assert cli("responses", logs, "-o", tmp_path / "mine")[0] == cli("responses", logs, "-o", logs / "out")[0] == 2
     assert [path.name for path in (tmp_path / "mine").iterdir()] == ["keep.jsonl"]
+
+
+def test_workers_that_start_early_do_the_work_and_are_stopped(tmp_path, cli, monkeypatch):
+    log = write_lines(tmp_path / "log.jsonl", [{"id": item, "tokens": item + 1} for item in range(3000)])
+    expected = cli("report", log)
+    pools, start_pool = [], executor._pool
+    monkeypatch.setattr(executor, "_pool", lambda workers: pools.append(start_pool(workers)) or pools[-1])
+    monkeypatch.setattr(executor, "processes_that_fit", lambda: 2)
+    monkeypatch.setattr(executor, "_LARGE_BYTES", 1000)
+    for shard_bytes in (shards.SHARD_BYTES, 20_000):  # too large to need the workers, and small enough
+        monkeypatch.setattr(shards, "SHARD_BYTES", shard_bytes)
+        assert cli("report", log) == expected
+    assert len(pools) == 2 and all(pool._flags.shutdown for pool in pools)

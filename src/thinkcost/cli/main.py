@@ -59,7 +59,10 @@ def make_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         given = make_parser().parse_args(argv)
-        code = call_with(given.command, vars(given))
+        from thinkcost.engine.executor import head_start  # after the options, so that --help stays quick
+
+        with head_start(getattr(given, "paths", None) or ()):
+            code = call_with(given.command, vars(given))
         sys.stdout.flush()
         return code
     except KeyboardInterrupt:

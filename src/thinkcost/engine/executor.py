@@ -2,10 +2,12 @@
 
 import gc
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -15,6 +17,36 @@ Done = TypeVar("Done")
 
 _PROCESS_BYTES = 500 << 20  # for the libraries, a batch, and the process that checks formulas
 _ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_LARGE_BYTES = 128 << 20  # of input for each process; less is not sure to need it
+_started_early: list[Any] = []  # a pool that waits for its shards
+
+
+@contextmanager
+def head_start(paths: Iterable[Path]) -> Iterator[None]:
+    """For large inputs, start the workers now. They then import their libraries while this process does."""
+    needed = _bytes_to_share(paths) // _LARGE_BYTES
+    if needed > 1 and (processes := processes_that_fit()) > 1 and needed >= processes:
+        _started_early.append(pool := _pool(processes - 1))
+        with suppress(Exception):  # if no worker can start, `on_cores` does the work itself
+            for _ in range(processes - 1):
+                pool.submit(_import_libraries)
+    try:
+        yield
+    finally:
+        while _started_early:
+            _started_early.pop().shutdown(kill_workers=True)
+
+
+def _bytes_to_share(paths: Iterable[Path]) -> int:
+    """Only a quick look: at JSON Lines files, and at the first files of a folder."""
+    files = (file for path in paths for file in (path, *islice(path.rglob("*"), 200)))
+    with suppress(OSError, ValueError):  # reading will report it
+        return sum(file.stat().st_size for file in files if file.suffix == ".jsonl")
+    return 0
+
+
+def _import_libraries() -> None:
+    import_module("thinkcost.engine.work")
 
 
 def processes_that_fit() -> int:
@@ -42,7 +74,7 @@ def on_cores(
     """
     waiting = deque(range(len(shards)))
     ended: SimpleQueue[tuple[int, Future[Done]]] = SimpleQueue()
-    pool = _pool(processes - 1) if processes > 1 else None
+    pool = None if processes < 2 else _started_early.pop() if _started_early else _pool(processes - 1)
 
     def hand_out() -> None:
         try:

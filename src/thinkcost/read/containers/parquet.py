@@ -39,7 +39,7 @@ def parquet_contents(file: Stored) -> Contents:
             start, step = start + frame.height, _rows_in(BATCH_BYTES // 2, frame)
 
     def spread() -> list[Record]:
-        size = max(SAMPLE_ROWS, _rows_in(MB, rows_from(0, 10)))
+        size = max(SAMPLE_PLACES, _rows_in(MB, rows_from(0, 10)))
         if height <= _PLACES * size:
             return _sample(rows_from(0, height))
         starts = ((height - size) * place // (_PLACES - 1) for place in range(_PLACES))
