@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from thinkcost.cli.analysis_commands import budget, compare, report, responses, show
 from thinkcost.cli.experiment_commands import puzzles, run
 from thinkcost.cli.signature_parser import add_options, call_with
+from thinkcost.engine.process import tune_process
 from thinkcost.errors import InputError
 from thinkcost.output import print_notes
 
@@ -82,7 +83,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def launch() -> NoReturn:
     """Run `main` as a program. These settings affect the whole process, so the library never makes them."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads use CPU, and our matrices are tiny
-    gc.set_threshold(500_000)  # imports and rows make many objects, but few cycles to collect
+    tune_process()
     try:
         sys.exit(main())
     finally:

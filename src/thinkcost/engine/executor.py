@@ -1,6 +1,5 @@
 """`map` over shards on this machine's cores."""
 
-import gc
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -11,6 +10,8 @@ from itertools import islice
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
+
+from thinkcost.engine.process import tune_process
 
 Work = TypeVar("Work")
 Done = TypeVar("Done")
@@ -115,4 +116,4 @@ def _next(waiting: deque[int], ended: SimpleQueue[tuple[int, Future[Done]]]) -> 
 def _pool(workers: int) -> Any:
     import loky
 
-    return loky.ProcessPoolExecutor(workers, initializer=gc.set_threshold, initargs=(500_000,), env=_ONE_THREAD)
+    return loky.ProcessPoolExecutor(workers, initializer=tune_process, env=_ONE_THREAD)

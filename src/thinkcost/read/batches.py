@@ -11,6 +11,7 @@ from thinkcost.errors import BadRow
 from thinkcost.read import values
 from thinkcost.read.cells import Cells, as_list
 from thinkcost.read.containers.limits import BATCH_BYTES, MB
+from thinkcost.read.failures import HAS_TEXT, request_failed
 from thinkcost.read.layout import Choice, Layout
 from thinkcost.read.options import ReadOptions
 from thinkcost.read.response_cells import RawCells
@@ -42,13 +43,6 @@ _PARSERS: dict[str, Parser] = {
     **dict.fromkeys(["sample", "step"], values.ordinal),
     **dict.fromkeys(["time", "job_started"], values.time),
 }
-_NO_ERROR = [*values.MISSING, "0", "0.0", "false", "no", "{}", "[]"]
-_REQUEST_FAILED = (
-    r"(?i)^\W*([a-z_.]+\.)?(api\w*(error|exception)|rate.?limit|overloaded|(error code|http|status)\W{0,3}[45]\d\d)"
-)
-_ERROR_AS_REPLY = (
-    r"(?i)^\W{0,2}((api|request|llm|model|generation)[ _])?(error|exception|failed)\]?(:|$| code| calling| occurred)"
-)
 
 
 def batches(raw: Iterable[tuple[Layout, RawCells]], options: ReadOptions) -> Iterator[tuple[Layout, pl.DataFrame]]:
@@ -129,13 +123,15 @@ def _batch(cells: RawCells, layout: Layout, options: ReadOptions) -> pl.DataFram
     if "answer" in layout.fields or "answer" in cells and layout.kind == "table" and layout.body is None:
         frame = frame.with_columns(pl.col("answer").fill_null(""))  # CSV cannot tell an empty reply from none
     tokens = pl.col("tokens")
+    # Beside a text or a correct answer, a count of zero means that nothing was counted.
+    is_real_count = (tokens > 0) | ~HAS_TEXT & pl.col("score").ne_missing(1)
     return frame.with_columns(
         pl.when(IS_LAST_CALL).then(pl.col("gold", "score")),
-        tokens=pl.when((tokens > 0) | ~_WROTE & pl.col("score").ne_missing(1)).then(tokens).round().cast(pl.Int64),
+        tokens=pl.when(is_real_count).then(tokens).round().cast(pl.Int64),
         tokens_estimated=pl.col("tokens_estimated") | (tokens % 1 != 0),
         reasoning_hidden=True if layout.only_answers else pl.col("reasoning_hidden"),
         completed=pl.col("completed").fill_null(~pl.col("truncated")),
-        finish_reason=pl.when(_failed(layout)).then(pl.lit("error")).otherwise("finish_reason"),
+        finish_reason=pl.when(request_failed(layout)).then(pl.lit("error")).otherwise("finish_reason"),
         loose_id=layout.loose_id,
         group=group_label(options.by) if options.by else pl.col("group"),
     ).drop(_AS_READ.keys() - BATCH.keys())
@@ -143,7 +139,6 @@ def _batch(cells: RawCells, layout: Layout, options: ReadOptions) -> pl.DataFram
 
 _ONLY_AS_READ: dict[str, Any] = {"correct": pl.Float64, "truncated": pl.Boolean, "error": pl.String}
 _AS_READ = pl.Schema(BATCH | _ONLY_AS_READ | dict.fromkeys(["answer_tokens", "total_tokens"], pl.Int64))
-_WROTE = pl.sum_horizontal(pl.col("answer", "trace").str.len_bytes()) > 0
 
 
 def _with_generated_tokens(frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
@@ -154,41 +149,8 @@ def _with_generated_tokens(frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     if not has_total and (layout.reasoning_inside or not frame["reasoning_tokens"].count()):
         return frame
     counts: Any = frame.select("tokens", "reasoning_tokens", "input_tokens", "total_tokens", "model").iter_rows()
-    generated = [
-        Usage(
-            output,
-            reasoning,
-            read,
-            total,
-            None,
-            None,
-            None,
-            model in layout.reasoning_apart,
-            layout.total_is_whole or output is None,
-        ).generated()
-        for output, reasoning, read, total, model in counts
-    ]
+    generated = []
+    for output, reasoning, read, total, model in counts:
+        apart, whole = model in layout.reasoning_apart, layout.total_is_whole or output is None
+        generated.append(Usage(output, reasoning, read, total, reasoning_apart=apart, total_is_whole=whole).generated())
     return frame.with_columns(tokens=pl.Series(generated, dtype=pl.Float64))
-
-
-def _failed(layout: Layout) -> pl.Expr:
-    """Whether a row stands for a request that failed. A count of generated tokens outweighs the word "error"."""
-    tokens, error = pl.col("tokens"), pl.col("error").str.strip_chars()
-    said = error.is_not_null() & ~error.str.to_lowercase().is_in(_NO_ERROR)
-    error_as_reply = (pl.col("answer").str.len_bytes() < 500) & pl.col("answer").str.head(40).str.contains(
-        _ERROR_AS_REPLY
-    )
-    uncounted = tokens.fill_null(0) == 0
-    told = pl.any_horizontal(pl.col("finish_reason", "score", "completed", "truncated").is_not_null())
-    # In a log without counts, a reply that is empty is still a reply.
-    blank = (
-        ~_WROTE
-        if {"tokens", "total_tokens"} & layout.fields.keys() or layout.body
-        else pl.col("answer").is_null() & ~_WROTE
-    )
-    failed = said & (
-        uncounted & (~_WROTE | (tokens == 0)) | pl.col("finish_reason").is_null() & error.str.contains(_REQUEST_FAILED)
-    )
-    failed |= said & uncounted & pl.col("answer").str.head(20).str.contains("(?i)erro|exce[pç]|fehler")
-    failed |= tokens.is_null() & blank & ~told | uncounted & error_as_reply & pl.col("finish_reason").is_null()
-    return (failed & IS_LAST_CALL & (layout.kind != "grades")).fill_null(False)

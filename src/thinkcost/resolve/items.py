@@ -24,13 +24,10 @@ def _with_true_ids(table: pl.DataFrame) -> pl.DataFrame:
     misleading = many_prompts & (loose | many_golds) | loose & (prompts >= 5) & (ids >= 2 * prompts)
     runs = table.group_by("run").agg(misleading=misleading).filter("misleading")["run"]
     by_prompt = pl.when(pl.col("run").is_in(runs.implode())).then("prompt_id")
-    # One prompt with many gold answers asks about something that the log lacks, such as a picture.
-    unknown = (pl.col("item") == pl.col("prompt_id")).all() & (
-        pl.struct("prompt_id", "gold").n_unique() > 1.5 * prompts
-    )
     table = table.with_columns(item=by_prompt.fill_null(pl.col("item")))
-    return (
-        table.with_columns(pl.when(~unknown.over("run")).then(pl.col("item", "prompt_id")))
-        if table["gold"].count()
-        else table
-    )
+    if not table["gold"].count():
+        return table
+    # One prompt with many gold answers asks about something that the log lacks, such as a picture.
+    has_no_ids = (pl.col("item") == pl.col("prompt_id")).all()
+    unknown = has_no_ids & (pl.struct("prompt_id", "gold").n_unique() > 1.5 * prompts)
+    return table.with_columns(pl.when(~unknown.over("run")).then(pl.col("item", "prompt_id")))

@@ -63,12 +63,8 @@ def _take_steps(files: list[File], paths: dict[str, list[str]]) -> dict[str, int
     """Remove each step from its path, so that the steps of a run have one name."""
     for file in files:  # a trainer names each file after the step that its rows give
         *folders, stem = paths[file.name]
-        if (
-            file.step is not None
-            and folders
-            and (number := re.fullmatch(r"(?:[a-z]+_)?(\d{1,9})", stem))
-            and int(number[1]) == file.step
-        ):
+        number = re.fullmatch(r"(?:[a-z]+_)?(\d{1,9})", stem)
+        if folders and number and int(number[1]) == file.step:
             paths[file.name] = folders[:-1] if folders[-1] == "completions" and len(folders) > 1 else folders
     found = {
         name: (place, int(step[1]))
@@ -91,9 +87,8 @@ def _take_benchmarks(files: list[File], paths: dict[str, list[str]]) -> dict[str
     for depth in range(2, min((len(paths[file.name]) for file in files), default=0) + 1):
         folders = {file.name: paths[file.name][-depth] for file in files}
         names = set(folders.values())
-        if len(names) < 2 or not (
-            _part_items(files, folders) or sum(map(bool, map(_BENCHMARK.fullmatch, names))) >= max(2, 0.6 * len(names))
-        ):
+        mostly_known = sum(bool(_BENCHMARK.fullmatch(name)) for name in names) >= max(2, 0.6 * len(names))
+        if len(names) < 2 or not (mostly_known or _part_items(files, folders)):
             continue
         rests = defaultdict(list)
         for name in folders:
@@ -118,18 +113,14 @@ def _part_items(files: list[File], folders: dict[str, str]) -> bool:
     pairs = [
         (folders[a.name] == folders[b.name], not a.prompts.isdisjoint(b.prompts)) for a, b in combinations(files, 2)
     ]
-    crossed = len({PurePath(name).parent for name in folders}) > len(set(folders.values())) or len(files) > len(
-        set(folders.values())
-    )
-    return crossed and any(same for same, _ in pairs) and all(same == shared for same, shared in pairs)
+    return any(same for same, _ in pairs) and all(same == shared for same, shared in pairs)
 
 
 def _one_run(files: list[tuple[str, str]]) -> bool:
     """Whether these benchmarks have one file each, under much the same name."""
+    benchmarks = [benchmark for benchmark, _ in files]
     rests = [_REPEAT.sub("", rest.replace(benchmark, "")) for benchmark, rest in files]
-    one_each = len(set(zip((benchmark for benchmark, _ in files), rests, strict=True))) == len(
-        {benchmark for benchmark, _ in files}
-    )
+    one_each = len(set(zip(benchmarks, rests, strict=True))) == len(set(benchmarks))
     numbers = {tuple(re.findall(r"\d+", rest)) for rest in rests}
     return one_each and len(numbers) == 1 and all(SequenceMatcher(None, rests[0], rest).ratio() > 0.9 for rest in rests)
 

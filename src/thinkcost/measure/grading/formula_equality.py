@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
 
 from thinkcost.measure.grading.notation import has_variables, without_separators
 
@@ -62,6 +63,7 @@ def _equal_values(given: str, gold: str, algebra: Algebra) -> bool | None:
     return abs(given_number - gold_number) <= tolerance
 
 
+@lru_cache(maxsize=1024)
 def _number(formula: str) -> Fraction | None:
     r"""The exact value of a plain number or fraction, such as 1.5e3, 1.5*10^{3}, 3/4 or \frac{3}{4}."""
     formula = re.sub(r"\*10\^[{(]?([-+]?\d+)[})]?$", r"e\1", re.sub(r"^10\^", "1*10^", _compact(formula)))
