@@ -15,7 +15,7 @@ import pytest
 from simulated import reports, write_lines
 
 import thinkcost
-from thinkcost.engine import cache, executor, loading, shards, work
+from thinkcost.engine import cache, excerpts, executor, loading, shards, work
 from thinkcost.engine.ray_cluster import cluster
 
 
@@ -256,3 +256,18 @@ def test_workers_that_start_early_do_the_work_and_are_stopped(tmp_path, cli, mon
         monkeypatch.setattr(shards, "SHARD_BYTES", shard_bytes)
         assert cli("report", log) == expected
     assert len(pools) == 2 and all(pool._flags.shutdown for pool in pools)
+
+
+def test_excerpts_do_not_pile_up_with_the_shards(logs, shard_bytes, monkeypatch):
+    held, bounded = [], excerpts.Excerpts.bounded
+
+    def watched(self, candidates):
+        kept = bounded(self, candidates)
+        held.append(sum(each["weight"].sum() for each in kept))
+        return kept
+
+    monkeypatch.setattr(excerpts.Excerpts, "bounded", watched)
+    monkeypatch.setattr(excerpts, "_MOST_BYTES", 50_000)
+    monkeypatch.setattr(loading, "processes_that_fit", lambda: 1)
+    shard_bytes(100_000)
+    assert measured(logs)[2] and max(held) <= 100_000 and held != sorted(held)

@@ -1,10 +1,11 @@
 """From the results of a source's shards to its tables."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import polars as pl
 
+from thinkcost.engine.excerpts import Excerpts
 from thinkcost.engine.shards import Shard
 from thinkcost.engine.work import Job, Result
 from thinkcost.errors import InputError, NotALog
@@ -51,12 +52,10 @@ class Measured:
 
 
 def assemble(
-    shards: list[Shard], results: list[Result], remarks: Remarks, job: Job, distinct: Collection[str]
+    shards: list[Shard], results: Iterable[Result], remarks: Remarks, job: Job, distinct: Collection[str]
 ) -> Measured:
     """`distinct` names the inputs that are never taken for copies."""
-    batches, candidates = _in_order(shards, results)
-    for result in results:
-        remarks.add(result.remarks)
+    batches, candidates = _gathered(shards, results, remarks, job.excerpts)
     notes = remarks.as_notes()
     fresh = [batch for batch in batches if TABLE_MARK not in batch.columns]
     saved = [batch for batch in batches if TABLE_MARK in batch.columns]
@@ -92,19 +91,25 @@ def assemble(
     )
 
 
-def _in_order(shards: list[Shard], results: list[Result]) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
+def _gathered(
+    shards: list[Shard], results: Iterable[Result], remarks: Remarks, excerpts: Excerpts | None
+) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
     """The batches and the excerpts, with rows and positions counted across the shards."""
-    batches, excerpts, position, lines_before = [], [], 0, 0
+    batches, position, lines_before = [], 0, 0
+    candidates: list[pl.DataFrame] = []
     for shard, result in zip(shards, results, strict=True):
         lines_before = lines_before if shard.range and shard.range.start else 0
-        excerpts += [each.with_columns(pl.col(POSITION) + position) for each in result.excerpts]
+        remarks.add(result.remarks)
+        if excerpts:
+            placed = [each.with_columns(pl.col(POSITION) + position) for each in result.excerpts]
+            candidates = excerpts.bounded(candidates + placed)
         for batch in (packed.unpacked() for packed in result.batches):
             batches.append(
                 batch.with_columns(pl.col("row") + lines_before, (pl.int_range(pl.len()) + position).alias(POSITION))
             )
             position += batch.height
         lines_before += result.lines
-    return batches, excerpts
+    return batches, candidates
 
 
 def _nothing_found(remarks: Remarks, notes: list[str], grades: list[pl.DataFrame]) -> InputError:

@@ -35,6 +35,11 @@ class Excerpts(NamedTuple):
             .with_columns(pl.col(*TEXTS) + "")  # a copy, which lets go of the batch's texts
         )
 
+    def bounded(self, candidates: list[pl.DataFrame]) -> list[pl.DataFrame]:
+        """Choosing copies the texts, so it waits until there are twice too many."""
+        too_many = sum(each["weight"].sum() for each in candidates) > 2 * _MOST_BYTES
+        return [self.best(candidates)] if too_many else candidates
+
 
 def excerpts_of(measured: pl.DataFrame, first_position: int, wanted: pl.Expr) -> pl.DataFrame:
     weight = pl.sum_horizontal(pl.col(*TEXTS).str.len_bytes().cast(pl.Int64))

@@ -1,8 +1,9 @@
 """From a source and the user's reading options to its tables."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -64,12 +65,12 @@ def load_source(
         shards = list(shards_of(files, job.reading, split=not by_row, stable=bool(cache_folder)))
         if wanted is not None:
             job = job._replace(excerpts=Excerpts(wanted, sum(shard.size for shard in shards)))
-        results = _results(shards, job, on_a_cluster, Cache(cache_folder, job) if cache_folder else None, remarks)
-    for each in in_memory:  # copying these to another process would take as long as measuring them
-        shards.append(Shard((each,)))
-        results.append(measure_shard(job, shards[-1]))
-    distinct = [each.name for each in in_memory] + ([baseline] if baseline else [])
-    measured = assemble(shards, results, remarks, job, distinct)
+        cache = Cache(cache_folder, job) if cache_folder else None
+        here = [Shard((each,)) for each in in_memory]  # copying these to a worker would take as long as measuring them
+        distinct = [each.name for each in in_memory] + ([baseline] if baseline else [])
+        with closing(_results(shards, job, on_a_cluster, cache, remarks)) as of_files:
+            results = chain(of_files, (measure_shard(job, shard) for shard in here))
+            measured = assemble(shards + here, results, remarks, job, distinct)
     if prices := reading.get("prices"):
         add_costs(measured, prices)
     return measured
@@ -87,7 +88,10 @@ def _job(reading: Reading, extras: bool) -> Job:
     return Job(options, MeasureOptions(regrade, reading.get("tokenizer")))
 
 
-def _results(shards: list[Shard], job: Job, on_a_cluster: bool, cache: Cache | None, remarks: Remarks) -> list[Result]:
+def _results(
+    shards: list[Shard], job: Job, on_a_cluster: bool, cache: Cache | None, remarks: Remarks
+) -> Generator[Result, None, None]:
+    """In the order of the shards, each as soon as those before it have ended."""
     done = {place: result for place, shard in enumerate(shards) if cache and (result := cache.get(shard))}
     if done:
         remarks.note(f"{len(done):,} of {len(shards):,} shards were measured already.")
@@ -99,14 +103,16 @@ def _results(shards: list[Shard], job: Job, on_a_cluster: bool, cache: Cache | N
     else:  # for less than a full shard, starting a process takes longer than it saves
         ended = on_cores(work, waiting, min(processes_that_fit(), len(waiting)) if size > sharding.SHARD_BYTES else 1)
     with closing(ended), progress_bar(size if len(waiting) > 1 else 0) as advance:
-        for index, result in ended:
-            done[places[index]] = result
-            advance(waiting[index].size)
-            if cache:
-                cache.put(waiting[index], result)
+        for place in range(len(shards)):
+            while place not in done:
+                index, result = next(ended)
+                done[places[index]] = result
+                advance(waiting[index].size)
+                if cache:
+                    cache.put(waiting[index], result)
+            yield done.pop(place)
     if cache:
         cache.drop_unused()
-    return [done[place] for place in range(len(shards))]
 
 
 def inputs_of(source: Any, reading: Reading) -> Callable[[Path], list[Path]]:
