@@ -17,7 +17,11 @@ Work = TypeVar("Work")
 Done = TypeVar("Done")
 
 _PROCESS_BYTES = 500 << 20  # for the libraries, a batch, and the process that checks formulas
-_ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_WORKER_SETTINGS = {
+    "POLARS_MAX_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9",  # by default, loky takes one large batch for a leak and restarts the worker
+}
 _LARGE_BYTES = 128 << 20  # of input for each process; less is not sure to need it
 _started_early: list[Any] = []  # a pool that waits for its shards
 
@@ -47,7 +51,8 @@ def _bytes_to_share(paths: Iterable[Path]) -> int:
 
 
 def _import_libraries() -> None:
-    import_module("thinkcost.engine.work")
+    for name in ("engine.work", "measure.traces"):
+        import_module(f"thinkcost.{name}")
 
 
 def processes_that_fit() -> int:
@@ -116,4 +121,4 @@ def _next(waiting: deque[int], ended: SimpleQueue[tuple[int, Future[Done]]]) -> 
 def _pool(workers: int) -> Any:
     import loky
 
-    return loky.ProcessPoolExecutor(workers, initializer=tune_process, env=_ONE_THREAD)
+    return loky.ProcessPoolExecutor(workers, initializer=tune_process, env=_WORKER_SETTINGS)

@@ -18,6 +18,8 @@ from thinkcost.wording import count, listing
 
 T = TypeVar("T")
 
+_FEW_BLOCKS = 4
+
 
 @dataclass
 class Remarks:
@@ -61,23 +63,30 @@ class Log:
         self.record: Any = None  # that record
         self.earlier: deque[Any] = deque(maxlen=5)  # the records before it
         self._rest = (block for block in contents.blocks() if len(block.rows))
-        self._head = list(islice(self._rest, 2))
+        # Sampling a few megabytes of lines would decode most of them twice.
+        most = _FEW_BLOCKS if contents.is_lines else 1
+        self._head = list(islice(self._rest, most + 1))
+        self._is_all_read = len(self._head) <= most
         if not self._head:
             raise NotALog(f"{name}: the file holds no rows. Point thinkcost at a log with responses.")
         self.first: Record = self._head[0].records([0])[0]
         self.is_one_record = sum(len(block.rows) for block in self._head) == 1
 
+    def first_records(self, count: int) -> list[Record]:
+        block = self._head[0]
+        return block.records(list(range(min(count, len(block.rows)))))
+
     @cached_property
     def sample(self) -> list[Record]:
         """Rows from all over the log, in its order. A small log is its own sample."""
-        if len(self._head) > 1 and self.contents.spread:
+        if not self._is_all_read and self.contents.spread:
             return [self.first, *self.contents.spread()]
-        return [record for block in self._head for record in block.records(thinned(range(len(block.rows))))]
+        return thinned([record for block in self._head for record in block.records(thinned(range(len(block.rows))))])
 
     @property
     def is_sampled(self) -> bool:
         """Whether the log may have rows that its sample lacks."""
-        return len(self._head) > 1 or len(self._head[0].rows) > SAMPLE_ROWS
+        return not self._is_all_read or sum(len(block.rows) for block in self._head) > SAMPLE_ROWS
 
     def rare_records(self) -> list[Record]:
         """A few records for each set of keys that the log's rows fill. This reads all of it once more."""

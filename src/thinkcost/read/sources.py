@@ -27,6 +27,8 @@ from thinkcost.read.tables.deciding import table_layout
 from thinkcost.read.transcripts import transcript_kind
 from thinkcost.schema import GRADES_ONLY, LOG_MARK, TABLE_MARK
 
+_Opened = tuple[File | InMemory, Log, Layout | None]  # with the layout, if its format is known
+
 
 def open_log(source: File | InMemory, remarks: Remarks) -> Log:
     if isinstance(source, InMemory):
@@ -63,7 +65,7 @@ def _known_layout(log: Log) -> Layout | None:
         if side:
             log.remarks.side_files[log.name] = reader.name
             raise NotALog(f"{log.name}: this is {side.name}, without responses. Point thinkcost at {side.instead}.")
-    for kind in filter(None, map(transcript_kind, log.sample[:3])):  # the files beside it would mislead too
+    for kind in filter(None, map(transcript_kind, log.first_records(3))):  # the files beside it would mislead too
         raise InputError(f"{log.name}: this is {kind}, which thinkcost cannot read yet. Give a table of its responses.")
     return None
 
@@ -72,13 +74,20 @@ def laid_out(
     sources: Iterable[File | InMemory], options: ReadOptions, remarks: Remarks
 ) -> Iterator[tuple[Log, Layout]]:
     """The sources that are logs, each with its layout."""
-    logs = []
+    opened: list[_Opened] = []  # files of one record wait for their like; others would hold too much memory
     for source in sources:
         with _passing_over(source, remarks):
             log = open_log(source, remarks)
-            logs.append((source, log, _known_layout(log)))
-    shared = _shared_layouts([log for _, log, known in logs if not known], options)
-    for source, log, known in logs:
+            opened.append((source, log, _known_layout(log)))
+        if opened and not opened[-1][1].is_one_record:
+            yield from _decided(opened, options, remarks)
+            opened = []
+    yield from _decided(opened, options, remarks)
+
+
+def _decided(opened: list[_Opened], options: ReadOptions, remarks: Remarks) -> Iterator[tuple[Log, Layout]]:
+    shared = _shared_layouts([log for _, log, known in opened if not known], options)
+    for source, log, known in opened:
         with _passing_over(source, remarks):
             yield log, known or shared.get(log.name) or decide_layout(log, options)
 

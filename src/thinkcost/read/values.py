@@ -61,6 +61,8 @@ def as_series(cells: Cells) -> pl.Series:
 
 def spelled(cell: Any) -> str | None:
     """As `text` spells it in a column of its own type."""
+    if type(cell) is int:
+        return str(cell)
     if cell is None or isinstance(cell, float) and cell != cell:
         return None
     if isinstance(cell, list) and chat_in(cell):

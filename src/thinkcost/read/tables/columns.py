@@ -37,7 +37,7 @@ class Column:
 
     @cached_property
     def filled(self) -> list[Any]:
-        return [cell for cell in self.cells if not is_blank(cell)]
+        return [cell for cell, label in zip(self.cells, self.labels, strict=True) if label is not None]
 
     @cached_property
     def labels(self) -> list[str | None]:
@@ -68,14 +68,16 @@ class Column:
     @cached_property
     def numbers(self) -> list[float | None]:
         """None where a cell is blank or no number."""
-        return [self._number(cell) for cell in self.cells] if self.length < 30 else [None] * len(self.cells)
+        if self.length >= 30:
+            return [None] * len(self.cells)
+        texts = {cell: self._number_in(cell) for cell in {cell for cell in self.cells if isinstance(cell, str)}}
+        return [texts[cell] if isinstance(cell, str) else _as_float(cell) for cell in self.cells]
 
-    def _number(self, cell: Any) -> float | None:
-        if isinstance(cell, str):
-            with suppress(values.BadCell):
-                whole = bool(self.words & {"token", "tokens"})
-                return float(cell) if cell.isdecimal() else values.number(cell, self.decimal_mark, whole)
-        return float(cell) if isinstance(cell, int | float) and abs(cell) < 1e30 else None
+    def _number_in(self, text: str) -> float | None:
+        with suppress(values.BadCell):
+            whole = bool(self.words & {"token", "tokens"})
+            return float(text) if text.isdecimal() else values.number(text, self.decimal_mark, whole)
+        return None
 
     @cached_property
     def known_numbers(self) -> list[float]:
@@ -136,6 +138,10 @@ class Column:
     def beside(self, other: "Column") -> list[tuple[str, str]]:
         """The two columns' values, in the rows that have both."""
         return [(own, theirs) for own, theirs in zip(self.labels, other.labels, strict=True) if own and theirs]
+
+
+def _as_float(cell: Any) -> float | None:
+    return float(cell) if isinstance(cell, int | float) and abs(cell) < 1e30 else None
 
 
 def is_blank(cell: Any) -> bool:
