@@ -17,7 +17,8 @@ WINDOWS = (1 / 4, 1 / 3, 1 / 2, WINDOW, 3 / 4)
 
 def cases(table, caps=(4096, 8192, 16384)):
     """Real runs cut wherever that cuts 10% to 60%, with the known truth at 1.5 and 2 times that cap."""
-    for run in split_runs(table):
+    # Only the lengths matter here, and not what each model's service does with a cap.
+    for run in split_runs(table.with_columns(table["model"].clear(table.height))):
         for cap in caps:
             short = replay(run, cap)
             for target in (int(1.5 * cap), 2 * cap):
@@ -30,6 +31,8 @@ def forecast_errors(table, **options):
     rows = []
     for short, target, truth in cases(table, **options):
         actual, forecast = truth.correct.mean(), at_cap(short, target)
+        if any(at_cap(short, target, window).declined for window in WINDOWS):
+            continue
         guesses = {str(window): at_cap(short, target, window).accuracy.value for window in WINDOWS}
         guesses |= {"thumb": short.correct[~short.cut].mean(), "nothing": short.correct.mean()}
         truths = {"accuracy": actual, "completion": 1 - truth.cut.mean(), "mean_tokens": truth.tokens.mean()}

@@ -150,9 +150,9 @@ BASELINE = exact_run("a", 2000, 2000, 1500, lambda n: 100 + n % 50)
 @pytest.mark.parametrize(
     ("damage", "gate"),
     [
-        (lambda row: row if row["item"] % 5 == 0 else {"item": row["item"], "error": "timeout"}, "inconclusive"),
+        (lambda row: row if row["item"] % 5 == 0 else {"item": row["item"], "error": "timeout"}, "fail"),
         (lambda row: row | {"item": f"{row['item']}x" if row["item"] % 5 else row["item"]}, "inconclusive"),
-        (lambda row: row | {"correct": row["correct"] or None}, "inconclusive"),
+        (lambda row: row | {"correct": row["correct"] if row["item"] % 5 else None}, "inconclusive"),
         (lambda row: row | {"correct": None, "completed": False}, "fail"),
     ],
 )

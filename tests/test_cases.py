@@ -23,7 +23,7 @@ def checker(data):
     return runpy.run_path(str(data.parent / "check-cases"))
 
 
-@pytest.mark.parametrize(("folder", "case"), cases_in("wild") + cases_in("faults/reading"))
+@pytest.mark.parametrize(("folder", "case"), cases_in("wild") + cases_in("faults/reading") + cases_in("faults/advice"))
 def test_a_case_holds(data, checker, cli, monkeypatch, folder, case):
     assert case, f"there are no cases in {data / folder}"
     monkeypatch.chdir(data / folder)

@@ -63,7 +63,9 @@ def test_show_folds_the_loop(cli, examples):
 
 @pytest.mark.parametrize("width", [60, 80])
 def test_the_report_fits_the_terminal_and_leads_with_the_answer(lineage, width):
-    lines = to_terminal(report_blocks(thinkcost.analyze(lineage, workload="size").data), width=width).splitlines()
+    lines = to_terminal(
+        report_blocks(thinkcost.analyze(lineage, workload="size").data, False), width=width
+    ).splitlines()
     assert max(map(len, lines)) <= width and lines[2].startswith("Best: deepseek-v3.2")
     assert not any("…" in line.replace("run …", "") for line in lines)
 

@@ -6,6 +6,7 @@ import pytest
 from simulated import base_and_fine_tuned, change, exact_run, report, reports, write_lines
 
 import thinkcost
+from thinkcost.analyse.contest import Contest
 from thinkcost.analyse.differences import difference
 from thinkcost.analyse.runs import split_runs
 from thinkcost.diagnose.gate import Gate, check_gate
@@ -42,7 +43,7 @@ def gates(rise, trials=500, items=200, runs=2):
     template = thinkcost.load(
         [{"run": str(run), "item": item, "tokens": 1} for run in range(runs) for item in range(items)]
     )
-    results = []
+    results, gate = [], Gate(0.02, 0.1)
     for _ in range(trials):
         length, skill = np.tile(rng.normal(7, 0.7, items), runs), np.tile(rng.beta(3, 1, items), runs)
         tokens = np.exp(length + rng.normal(0, 0.5, runs * items)) * np.repeat([1] + [rise] * (runs - 1), items)
@@ -50,7 +51,7 @@ def gates(rise, trials=500, items=200, runs=2):
         outcome = pl.when(correct).then(pl.lit("correct")).otherwise(pl.lit("wrong"))
         base, *others = split_runs(template.with_columns(tokens=tokens.astype(int), correct=correct, outcome=outcome))
         results.append(
-            any(check_gate(difference(base, run, 0.05 / len(others)), Gate(0.02, 0.1))[0] == "fail" for run in others)
+            any(check_gate(difference(Contest(base, run), 0.05 / len(others)), gate).status == "fail" for run in others)
         )
     return np.mean(results)
 

@@ -75,7 +75,7 @@ def test_cut_responses_do_not_stand_in_for_a_hidden_run():
 def test_a_hidden_run_is_not_ranked_or_compared_by_tokens():
     rows = replies(20, model="o3") + replies(200, model="llama-3") + replies(300, model="gpt-4o")
     [ranking] = thinkcost.analyze(rows).to_dict()["rankings"]
-    assert (ranking["best"], ranking["runs"]) == ("llama-3", ["llama-3", "gpt-4o"])
+    assert (ranking["best"], ranking["runs"]) == (None, ["llama-3", "gpt-4o"])
     assert (
         "Not ranked, as there are no token figures: o3 (75% accurate)"
         in thinkcost.analyze(rows).to_dict()["headlines"][1]

@@ -297,4 +297,4 @@ def test_answers_that_the_grader_cannot_read_are_reported_before_the_ranking(unr
     result = thinkcost.analyze([row(run, n) for run in "ab" for n in range(20)])
     assert result.to_dict()["headlines"][0].startswith("thinkcost could not grade 8 of 20") == warned
     for text in (result.render(), result.render("markdown"), result.render("html")):
-        assert (0 <= text.find("could not grade") < text.find("Best: ")) == warned
+        assert (0 <= text.find("could not grade") < text.find("No best run")) == warned

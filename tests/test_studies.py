@@ -10,6 +10,7 @@ from simulated import exact_run, remedies, report, reports
 
 import thinkcost
 from thinkcost.analyse.run_figures import make_study
+from thinkcost.analyse.runs import split_runs
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +90,7 @@ def test_rank_correlation_of_the_papers_table(data):
 
 
 def test_peers_supply_a_workload_that_follows_the_true_size(data):
-    runs = make_study(thinkcost.load(data / "studies/lineage-counts.csv"), peer_workload=True).runs
+    runs = make_study(split_runs(thinkcost.load(data / "studies/lineage-counts.csv")), peer_workload=True).runs
     assert min(spearmanr(run.rows["workload"], run.rows["size"]).statistic for run in runs) > 0.9
 
 

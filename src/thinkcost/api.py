@@ -10,6 +10,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from thinkcost.analyse.run_figures import make_study
+from thinkcost.analyse.runs import split_runs
 from thinkcost.diagnose.budget_data import make_budget
 from thinkcost.diagnose.comparison_data import make_comparison
 from thinkcost.diagnose.gate import gate_from
@@ -50,7 +51,8 @@ def analyze(
         raise InputError(f"--reference-tokens takes a number above zero, or shortest; not {reference_tokens!r}.")
     measured = _measure(source, reading, text)
     reference_run = reference_run and measured.run_named(str(reference_run))
-    study = make_study(measured.table, reading.get("workload") == "peers", reference_tokens, reference_run)
+    runs, peers = split_runs(measured.table), reading.get("workload") == "peers"
+    study = make_study(runs, peers, reference_tokens, reference_run, rank_margin=limits.peer_accuracy)
     report = make_report(study, limits, rules == "fixed", measured.notes)
     return Report(report, study, measured.texts, limits, inputs_of(source, reading))
 
@@ -68,7 +70,7 @@ def budget(
     limits = thresholds_from({"max_loss": max_loss, **(thresholds or {})})
     asked = list(dict.fromkeys(map(_cap, () if caps is None else caps if isinstance(caps, Iterable) else [caps])))
     measured = _measure(source, reading, text)
-    study = make_study(measured.table, reading.get("workload") == "peers", ranked=False)
+    study = make_study(split_runs(measured.table), reading.get("workload") == "peers")
     result = make_budget(study, asked, limits, measured.notes)
     return Budget(result, study, measured.texts, limits, inputs_of(source, reading))
 
@@ -79,20 +81,30 @@ def compare(
     *,
     max_accuracy_drop: float | None = None,
     max_token_increase: float | None = None,
+    max_cost_increase: float | None = None,
     thresholds: Mapping[str, float] | None = None,
     text: bool = True,
     **reading: Unpack[Reading],
 ) -> Comparison:
-    """Compare each run with the baseline. The gate checks only the limits given; by default, 0.02 and 0.10."""
-    gate, limits = gate_from(max_accuracy_drop, max_token_increase), thresholds_from(thresholds)
+    """Compare each run with the baseline. The gate checks only the limits given; by default, 0.02 and 0.10.
+
+    Where both runs have costs, the limit on tokens also holds for cost, unless cost has its own.
+    """
+    gate, limits = gate_from(max_accuracy_drop, max_token_increase, max_cost_increase), thresholds_from(thresholds)
     if not isinstance(baseline, str | int | os.PathLike):
         raise InputError('give the baseline as a run\'s name. For two frames: compare({"old": a, "new": b}, "old").')
     if (file := Path(str(baseline))).suffix and os.path.isfile(file):  # noqa: PTH113
         source = [file, *inputs_in(source)]
     measured = _measure(source, reading, text, str(baseline))
     baseline = measured.run_named(str(baseline))
-    study = make_study(measured.table, reading.get("workload") == "peers", ranked=False)
-    result = make_comparison(study, baseline, gate, limits, measured.notes)
+    table, peers = measured.table, reading.get("workload") == "peers"
+    study = make_study(split_runs(table), peers)
+    whole = (
+        make_study(split_runs(table.with_columns(table["group"].clear(table.height))), peers)
+        if table["group"].count()
+        else None
+    )
+    result = make_comparison(study, whole, baseline, gate, limits, measured.notes)
     return Comparison(result, study, measured.texts, limits, inputs_of(source, reading))
 
 

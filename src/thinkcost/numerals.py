@@ -49,7 +49,8 @@ def value_and_interval(estimate: HasInterval | None, unit: str = "", sign: str =
     ends = [end * scale for end in (estimate.low, estimate.high) if end is not None]
     if sign and ends and min(ends) * max(ends) > 0 and 0 in (round(end, decimals) for end in ends):
         decimals += 1  # so that an interval that excludes zero does not seem to touch it
-    value = _digits(estimate.value * scale, decimals, sign)
+    is_none_or_all = unit == "%" and round(estimate.value, 12) in (0, 1)
+    value = _digits(estimate.value * scale, 0 if is_none_or_all else decimals, sign)
     shown = {"%": f"{value}%", "×": f"{value}×", "$": f"${value}"}.get(unit, value)
     if estimate.low is None or estimate.high is None or estimate.low == estimate.high:
         return shown, ""
@@ -72,7 +73,9 @@ def percent(share: float | None) -> str:
     """A share close to 0% or 100% gets a decimal, so that it does not look like none or all."""
     if share is None:
         return UNKNOWN
-    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+    if 1e-9 < share < 0.01 or 0.99 < share < 1 - 1e-9:
+        return f"{min(max(share, 0.001), 0.999):.1%}"
+    return f"{share:.0%}"
 
 
 def points(share: float) -> str:

@@ -45,8 +45,8 @@ class Result(Generic[Data]):
         refuse_if_forked()
         return flat(self._rows())
 
-    def render(self, format: str = "table", colour: bool = False) -> str:
-        """As `table`, `json`, `csv`, `markdown` or `html`."""
+    def render(self, format: str = "table", colour: bool = False, details: bool = False) -> str:
+        """As `table`, `json`, `csv`, `markdown` or `html`. A table and Markdown are short without `details`."""
         refuse_if_forked()
         match format_for(None, format, RESULT_FORMATS):
             case "json":
@@ -54,17 +54,18 @@ class Result(Generic[Data]):
             case "csv":
                 return table_bytes(self.to_frame(), "csv").decode()
             case "markdown":
-                return to_markdown(self._blocks(document=True))
+                return to_markdown(self._blocks(document=True, details=details))
             case "html":
                 return self._page()
         from thinkcost.render.terminal import to_terminal
 
-        return to_terminal(self._blocks(document=False), colour)
+        return to_terminal(self._blocks(document=False, details=details), colour)
 
-    def save(self, path: str | Path, format: str | None = None) -> None:
+    def save(self, path: str | Path, format: str | None = None, details: bool = False) -> None:
         """The extension picks the format."""
         path = Path(path)
-        write_whole(path, self.render(format_for(path, format, RESULT_FORMATS)).encode(), self._inputs_at(path))
+        text = self.render(format_for(path, format, RESULT_FORMATS), details=details)
+        write_whole(path, text.encode(), self._inputs_at(path))
 
     def __repr__(self) -> str:
         return self.render()
@@ -77,7 +78,7 @@ class Result(Generic[Data]):
     def _rows(self) -> list[dict[str, Any]]:
         raise NotImplementedError
 
-    def _blocks(self, document: bool) -> list[Block]:
+    def _blocks(self, document: bool, details: bool) -> list[Block]:
         raise NotImplementedError
 
     def _page(self) -> str:
@@ -90,8 +91,8 @@ class Report(Result[ReportData]):
     def _rows(self) -> list[dict[str, Any]]:
         return self.to_dict()["runs"]
 
-    def _blocks(self, document: bool) -> list[Block]:
-        return report_blocks(self.data)
+    def _blocks(self, document: bool, details: bool) -> list[Block]:
+        return report_blocks(self.data, details)
 
     def _page(self) -> str:
         from thinkcost.render.page.html_page import report_page
@@ -111,7 +112,7 @@ class Budget(Result[BudgetData]):
             for cap in run["caps"] or [{}]
         ]
 
-    def _blocks(self, document: bool) -> list[Block]:
+    def _blocks(self, document: bool, details: bool) -> list[Block]:
         return budget_blocks(self.data)
 
     def _page(self) -> str:
@@ -124,14 +125,14 @@ class Comparison(Result[ComparisonData]):
     """Its frame has a row for each run except the baseline."""
 
     def failed(self, strict: bool = False) -> bool:
-        """Whether any gate fails. With `strict`, an inconclusive gate also counts as failed."""
-        return any(change.gate != "pass" if strict else change.gate == "fail" for change in self.data.comparisons)
+        """Whether any run fails the gate. With `strict`, an inconclusive gate also counts as failed."""
+        return self.data.gate != "pass" if strict else self.data.gate == "fail"
 
     def _rows(self) -> list[dict[str, Any]]:
         return self.to_dict()["comparisons"]
 
-    def _blocks(self, document: bool) -> list[Block]:
-        return comparison_blocks(self.data, verdicts_first=document)
+    def _blocks(self, document: bool, details: bool) -> list[Block]:
+        return comparison_blocks(self.data, verdicts_first=document, details=details)
 
     def _page(self) -> str:
         from thinkcost.render.page.html_page import comparison_page

@@ -41,6 +41,7 @@ _OF_CALL: dict[str, Any] = SUMMED | {
     "time": pl.Datetime("us", "UTC"),
     "finish_reason": pl.String,
     "max_tokens": pl.Int64,
+    "cap_name": pl.String,  # what the log's harness or API calls the cap
     "thinking_budget": pl.Int64,
 }
 TRACE_MEASURES = {
@@ -59,6 +60,7 @@ _OF_TEXT = {
     "hidden_evidence": pl.String,  # why the text gives no token count: log, model, empty_replies or short_replies
     "trace_kind": pl.String,
     "prompt_id": pl.String,
+    "gibberish": pl.Boolean,
 } | TRACE_MEASURES
 
 # One row for each call. A response's calls stand together, and each repeats the response's columns.

@@ -1,14 +1,17 @@
 """Search for a better cap: a safe lower one, a higher one that is worth its tokens, or one for each workload band."""
 
 import math
+import operator
 
 import msgspec
 import numpy as np
 
 from thinkcost.analyse.decomposition import factors
+from thinkcost.analyse.effects import Effect, stopping
 from thinkcost.analyse.forecast import AtCap, at_cap
 from thinkcost.analyse.intervals import Array, Estimate, Mask, wilson
 from thinkcost.analyse.runs import Run
+from thinkcost.analyse.waste import runaways
 
 _Z = 1.645  # one-sided 95%
 _HEADROOM = 1.25  # times the longest good response; used when the sample is too small for a confidence bound
@@ -32,6 +35,12 @@ class HigherCap(msgspec.Struct):
     gain: Estimate | None  # null where no forecast can be made
     token_increase: float | None
     pays: bool
+    declined: str | None = None  # why there is no forecast
+    token_increase_range: Estimate | None = None
+
+    @property
+    def effect(self) -> Effect:
+        return Effect(*(each and each.mapped(operator.neg) for each in (self.token_increase_range, self.gain)))
 
 
 class Band(msgspec.Struct):
@@ -44,13 +53,6 @@ class BandCaps(msgspec.Struct):
     saving: float  # this and the next two are measured on held-out items
     single_cap_saving: float
     loss: float
-
-
-def _good(run: Run) -> tuple[Mask, str]:
-    """The responses that a cap should not cut, and the name of the figure that falls if it does."""
-    if run.judged.any():
-        return run.correct | ~run.graded & ~run.cut, "accuracy"
-    return ~run.cut, "completion"
 
 
 def _rounded_up(tokens: float) -> int:
@@ -76,46 +78,51 @@ def _saving(tokens: Array, cap: int | Array) -> float:
 
 def lower_cap(run: Run, max_loss: float) -> LowerCap | None:
     run = run.only(~np.isnan(run.tokens)) if np.isnan(run.tokens).any() else run
-    good, of = _good(run)
-    cap = _safe_cap(run.tokens, good, run.items.count, max_loss)
-    if cap is None or not run.tokens.sum():
+    protected = run.good & ~runaways(run)
+    safe = _safe_cap(run.tokens, protected, run.items.count, max_loss)
+    if safe is None or not run.tokens.sum():
         return None
-    if run.cap and run.cap >= run.tokens[good].max():
+    # A loss within the limit is still no use if it saves a smaller share of the tokens.
+    tried = (safe, _rounded_up(_HEADROOM * run.tokens[protected].max()), _rounded_up(_HEADROOM * run.tokens.max()))
+    cap = next(cap for cap in tried if stopping(run, run.tokens > cap, cap).lowers_price(run))
+    if run.cap and run.cap >= run.tokens[run.good].max():
         # If the cap already cuts responses, a slightly lower one is not worth the change.
-        keep = run.cut_length == run.cap and _saving(run.tokens, cap) < 0.02
+        keep = run.caps.cut_length == run.cap and _saving(run.tokens, cap) < 0.02
         cap = run.cap if keep else min(cap, run.cap)
-    loss = float((good & (run.tokens > cap)).mean())
+    loss = float((run.good & (run.tokens > cap)).mean())
     bound = 0.0 if cap == run.cap and not loss else wilson(loss, run.items.count, _Z)[1]
     needed = math.ceil(_Z**2 * (1 - max_loss) / max_loss)
-    return LowerCap(cap, of, loss, bound, bound <= max_loss + 1e-12, needed, _saving(run.tokens, cap))
+    return LowerCap(cap, run.measure, loss, bound, bound <= max_loss + 1e-12, needed, _saving(run.tokens, cap))
 
 
 def higher_cap(run: Run) -> HigherCap | None:
     """Twice the cap, or one and a half times where that gains nearly as much."""
-    if not run.cap or not (run.cut_by_cap & ~run.looping).any():
+    cut_length, now = run.caps.cut_length, factors(run)
+    if not cut_length or not (run.cut_by_cap & ~run.stuck).any():
         return None
-    of, now = _good(run)[1], factors(run)
-    start = getattr(now, of).value
+    of, start = run.measure, getattr(now, run.measure).value
 
     def candidate(forecast: AtCap) -> HigherCap:
         reached: Estimate | None = getattr(forecast, of)
-        if not reached or reached.low is None or reached.high is None or not forecast.mean_tokens:
-            return HigherCap(forecast.cap, of, None, None, False)
-        gain = Estimate(*(max(0.0, end - start) for end in (reached.value, reached.low, reached.high)))
-        pays = gain.value >= 0.01 and reached.low > start + 1e-9
-        return HigherCap(forecast.cap, of, gain, forecast.mean_tokens.value / now.mean_tokens.value - 1, pays)
+        if not reached or not forecast.mean_tokens or reached.low is None:
+            return HigherCap(forecast.cap, of, None, None, False, forecast.declined)
+        gain = reached.mapped(lambda value: max(0.0, value - start))
+        increase = forecast.mean_tokens.mapped(lambda tokens: tokens / now.mean_tokens.value - 1)
+        higher = HigherCap(forecast.cap, of, gain, increase.value, False, None, increase)
+        higher.pays = gain.value >= 0.01 and gain.is_above(0) and higher.effect.pays(run)
+        return higher
 
     # If some responses had a lower cap than others, first try the highest cap for all of them.
-    multiples = (1.5, 2) if run.cut_length == run.cap else (1, 1.5, 2)
-    tried = [candidate(at_cap(run, int(run.cap * times))) for times in multiples]
-    most = max((each.gain.value for each in tried if each.gain), default=0)
+    cap = run.cap or cut_length
+    tried = [candidate(at_cap(run, int(cap * times))) for times in ((1.5, 2) if cut_length == cap else (1, 1.5, 2))]
+    most = max((each.gain.value for each in tried if each.gain and each.pays), default=0)
     return next((each for each in tried if each.pays and each.gain and each.gain.value >= 0.9 * most), tried[-1])
 
 
 def band_caps(run: Run, max_loss: float) -> BandCaps | None:
     """A cap for each workload band. None unless, in cross-validation, they are safe and save more than one cap."""
     run = run.only(~np.isnan(run.tokens + run.numbers("workload")))
-    tokens, size, (good, _) = run.tokens, run.numbers("workload"), _good(run)
+    tokens, size, good = run.tokens, run.numbers("workload"), run.good
     if not tokens.sum():
         return None
     edges = np.unique(np.quantile(size, np.arange(1, _BANDS) / _BANDS, method="lower"))
@@ -144,9 +151,9 @@ def band_caps(run: Run, max_loss: float) -> BandCaps | None:
 def default_caps(run: Run) -> list[int]:
     """The caps to show by default: round numbers up to the cap in use, and two higher ones if it cut a response."""
     tokens = run.tokens[run.tokens > 0]
-    if not len(tokens):
+    if not len(tokens) or run.no_replay:
         return []
-    cuts = run.cut_by_cap.any()
+    cuts = run.caps.cut_length
     top = int(run.cap if run.cap and cuts else tokens.max())
     bottom = min(float(np.quantile(tokens, 0.2)), top / 4)
     steps = (2, 3) if top < 12 * bottom else (2,)

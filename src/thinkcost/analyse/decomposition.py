@@ -63,6 +63,21 @@ def split(run: Run, column: str) -> Split:
     return Split(**totals)
 
 
+def ungraded_split(run: Run) -> dict[str, int] | None:
+    """With no grades, the completed responses' tokens: in reasoning and reply, or else in the longest tenth."""
+    rows = run.rows.filter(pl.col("outcome") == "ungraded").drop_nulls("tokens")
+    if run.graded.any() or rows.is_empty():
+        return None
+    tokens, reasoning = pl.col("tokens") - pl.col("loop_tokens").fill_null(0), pl.col("reasoning_tokens")
+    if rows["reasoning_tokens"].sum() and rows["reasoning_tokens"].count() >= 0.9 * rows.height:
+        reply = (pl.col("tokens") - reasoning.fill_null(0)).clip(0, tokens).sum()
+        return rows.select(reasoning=tokens.sum() - reply, reply=reply).row(0, named=True)
+    if rows.height < 10:
+        return None
+    longest = tokens.top_k(rows.height // 10).sum()
+    return rows.select(longest_tenth=longest, the_rest=tokens.sum() - longest).row(0, named=True)
+
+
 def length_quantiles(run: Run) -> dict[str, int | None] | None:
     """A quantile that falls among cut responses is None, because their full length is unknown."""
     known = ~np.isnan(run.tokens)

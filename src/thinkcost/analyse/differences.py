@@ -7,9 +7,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from thinkcost.analyse.decomposition import Factors, factors, loop_share, mean_cost, trace_means
-from thinkcost.analyse.intervals import Estimate, Quantity, interval, ratio_interval, student
-from thinkcost.analyse.pairing import Pair, pair
+from thinkcost.analyse.contest import FAILED, UNGRADED, Contest, price
+from thinkcost.analyse.decomposition import Factors, factors, loop_share, trace_means
+from thinkcost.analyse.intervals import Estimate, Quantity, gap_interval, interval, ratio_interval, student
+from thinkcost.analyse.pairing import Pair, names_items
 from thinkcost.analyse.replay import replay
 from thinkcost.analyse.runs import Run, label_of
 from thinkcost.analyse.workload import fit_line
@@ -26,6 +27,7 @@ class Side(msgspec.Struct):
     mean_tokens: float | None
     correct: int
     responses: int
+    with_cost: int
     looping: int | None
     cap: int | None
 
@@ -68,13 +70,30 @@ class ItemChange(msgspec.Struct):
     tokens: tuple[float, float]
 
 
+class Missing(msgspec.Struct):
+    """Failed and ungraded responses, and what they could mean. Pairs are the baseline's count, then the run's."""
+
+    requests: tuple[int, int]
+    failed: tuple[int, int]
+    ungraded: tuple[int, int]
+    failure_difference: Estimate | None
+    worst_accuracy: Estimate | None  # these three are differences, as `Contest` defines them
+    charged_accuracy: Estimate | None
+    best_accuracy: Estimate | None
+    worst_token_ratio: Estimate | None
+    worst_cost_ratio: Estimate | None
+
+
 class Difference(msgspec.Struct):
     name: str
     baseline: str
     paired_items: int
     paired_by: str | None
     unpaired_items: tuple[int, int]  # only in the baseline, only in the run
-    coverage: float  # the share of the baseline's responses (unpaired: of the run's) that could be compared
+    names_items: bool  # whether both runs have ids or prompts
+    prompts_differ: int  # ids that both runs have, but with different prompts
+    coverage: float  # the share of the baseline's items that both runs have a response to
+    missing: Missing | None
     confidence: float
     tokens_estimated: bool
     before: Side
@@ -95,32 +114,34 @@ class Difference(msgspec.Struct):
     examples: dict[str, list[ItemChange]]
 
 
-def difference(base: Run, other: Run, alpha: float) -> Difference:
-    paired = _graded_alike(pair(base, other))
+def difference(contest: Contest, alpha: float) -> Difference:
+    base, other, requested = contest.base, contest.other, contest.requested
+    paired = _graded_alike(contest.answered)
     old, new = factors(paired.base), factors(paired.other)
     gain, extra_tokens = new.accuracy - old.accuracy, (new.mean_tokens - old.mean_tokens).value
     changes = _item_changes(paired)
     flips = paired.key is not None and not math.isnan(gain.value)
-    items = paired.shared or min(paired.only_base, paired.only_other)
-    detectable = (student(10**6, alpha) + 0.84) * gain.error  # 0.84 is the normal quantile for 80% power
     return Difference(
         name=other.name,
         baseline=base.name,
         paired_items=paired.shared,
-        paired_by=paired.key and paired.key.removesuffix("_id"),
-        unpaired_items=(paired.only_base, paired.only_other),
-        coverage=_coverage(base, other, paired),
+        paired_by=requested.key and requested.key.removesuffix("_id"),
+        unpaired_items=(requested.only_base, requested.only_other),
+        names_items=names_items(base) and names_items(other),
+        prompts_differ=contest.match.prompts_differ,
+        coverage=paired.shared / max(requested.shared + requested.only_base, 1),
+        missing=_missing(contest, alpha),
         confidence=1 - alpha,
         tokens_estimated=any(run.rows["tokens_estimated"].any() for run in (base, other)),
         before=_side(paired.base, old),
         after=_side(paired.other, new),
-        accuracy_difference=_rate_difference(gain, alpha),
-        completion_difference=_rate_difference(new.completion - old.completion, alpha),
-        token_ratio=ratio_interval(new.mean_tokens / old.mean_tokens, alpha),
-        cost_ratio=ratio_interval(mean_cost(paired.other) / mean_cost(paired.base), alpha),
+        accuracy_difference=gap_interval(gain, alpha),
+        completion_difference=gap_interval(new.completion - old.completion, alpha),
+        token_ratio=_price_ratio(paired, alpha, in_money=False),
+        cost_ratio=_price_ratio(paired, alpha, in_money=True),
         log_ratio=_log_ratio(old, new, alpha),
         tokens_per_extra_correct=extra_tokens / gain.value if gain.value > 1e-12 and extra_tokens > 0 else None,
-        items_needed=math.ceil(items * (detectable / gain.value) ** 2) if abs(gain.value) > 1e-12 else None,
+        items_needed=_items_needed(gain, alpha) if paired.key else None,
         length_split=_length_split(paired, new.mean_tokens - old.mean_tokens, alpha),
         trace_differences=_trace_differences(paired, alpha),
         at_lower_cap=_at_lower_cap(paired, alpha),
@@ -131,9 +152,47 @@ def difference(base: Run, other: Run, alpha: float) -> Difference:
     )
 
 
+def _price_ratio(paired: Pair, alpha: float, in_money: bool) -> Estimate | None:
+    return ratio_interval(price(paired.other, in_money) / price(paired.base, in_money), alpha)
+
+
+def _missing(contest: Contest, alpha: float) -> Missing | None:
+    failed = contest.counts(FAILED)
+    is_graded = contest.base.graded.any() and contest.other.graded.any()
+    ungraded = contest.counts(UNGRADED) if is_graded else (0, 0)
+    if not any(failed + ungraded):
+        return None
+    return Missing(
+        requests=(contest.requested.base.rows.height, contest.requested.other.rows.height),
+        failed=failed,
+        ungraded=ungraded,
+        failure_difference=gap_interval(contest.failure_gap, alpha),
+        worst_accuracy=gap_interval(contest.worst_gap, alpha) if is_graded else None,
+        charged_accuracy=gap_interval(contest.charged_gap, alpha) if is_graded else None,
+        best_accuracy=gap_interval(contest.best_gap, alpha) if is_graded else None,
+        worst_token_ratio=_price_ratio(contest.at_worst, alpha, in_money=False),
+        worst_cost_ratio=_price_ratio(contest.at_worst, alpha, in_money=True),
+    )
+
+
+def _items_needed(gain: Quantity, alpha: float) -> int | None:
+    """How many items would show a difference of this size with 80% power. None if these items already do."""
+    seen = gap_interval(gain, alpha)
+    if seen is None or abs(gain.value) < 1e-9 or not seen.allows(0):
+        return None
+    items = gain.items + 1
+    while True:
+        fewer = gain.items / items
+        more = Quantity(gain.value, gain.influence * math.sqrt(fewer), items, items, gain.step * fewer)
+        # 0.84 is the normal quantile for 80% power.
+        if (student(max(items - 1, 2), alpha) + 0.84) * more.error + more.step / 2 <= abs(gain.value):
+            return items
+        items = math.ceil(1.03 * items)
+
+
 def _lacks_grade(run: Run) -> np.ndarray:
     """For each item, whether it has completed responses and none of them is graded."""
-    return (_item_means(run, ~run.cut) > 0) & (_item_means(run, run.judged) == 0)
+    return (run.item_means(~run.cut) > 0) & (run.item_means(run.judged) == 0)
 
 
 def _graded_alike(paired: Pair) -> Pair:
@@ -150,23 +209,11 @@ def _graded_alike(paired: Pair) -> Pair:
     return paired._replace(base=ungraded(paired.base), other=ungraded(paired.other)) if lacking.any() else paired
 
 
-def _coverage(base: Run, other: Run, paired: Pair) -> float:
-    def usable(run: Run) -> int:
-        return int((run.graded | run.cut).sum()) if base.graded.any() and other.graded.any() else len(run.cut)
-
-    if paired.key:
-        return usable(paired.base) / max(usable(base), 1)
-    return usable(other) / (len(other.cut) + other.errors.height)
-
-
-def _rate_difference(gap: Quantity, alpha: float) -> Estimate | None:
-    return interval(gap, -1, 1, alpha, skewed=False)
-
-
 def _side(run: Run, run_factors: Factors) -> Side:
     looping = int(run.looping.sum()) if run.traced else None
     values = {name: factor.known for name, factor in run_factors._asdict().items()}
-    return Side(**values, correct=int(run.correct.sum()), responses=len(run.cut), looping=looping, cap=run.cap)
+    counts = {"correct": int(run.correct.sum()), "responses": len(run.cut), "with_cost": run.rows["cost"].count()}
+    return Side(**values, **counts, looping=looping, cap=run.cap)
 
 
 def _log_ratio(old: Factors, new: Factors, alpha: float) -> LogRatio:
@@ -191,7 +238,7 @@ def _length_split(paired: Pair, change: Quantity, alpha: float) -> LengthSplit |
 
 def _trace_differences(paired: Pair, alpha: float) -> dict[str, Estimate | None] | None:
     old, new = (trace_means(run) | {"loop_share": loop_share(run)} for run in paired.runs)
-    gaps = {name: _rate_difference(new[name] - old[name], alpha) for name in old}
+    gaps = {name: gap_interval(new[name] - old[name], alpha) for name in old}
     return gaps if any(gaps.values()) else None
 
 
@@ -202,13 +249,13 @@ def _at_lower_cap(paired: Pair, alpha: float) -> AtLowerCap | None:
     reached = [cap or np.nanmax(run.tokens, initial=0) for cap, run in zip(caps, paired.runs, strict=True)]
     lower = min(filter(None, caps), default=None)
     estimated = any(run.rows["tokens_estimated"].all() and not run.rows["max_tokens"].count() for run in paired.runs)
-    if lower is None or estimated or max(reached) <= 1.01 * lower:
+    if lower is None or estimated or any(run.no_replay for run in paired.runs) or max(reached) <= 1.01 * lower:
         return None
     old, new = (factors(replay(run, lower)) for run in paired.runs)
     return AtLowerCap(
         lower,
         (old.accuracy.known, new.accuracy.known),
-        _rate_difference(new.accuracy - old.accuracy, alpha),
+        gap_interval(new.accuracy - old.accuracy, alpha),
         ratio_interval(new.mean_tokens / old.mean_tokens, alpha),
     )
 
@@ -221,16 +268,12 @@ def retry_counts(run: Run) -> Retry | None:
     return Retry(run.rows["retry_of"].drop_nulls()[0], len(longer), *counts)
 
 
-def _item_means(run: Run, values: np.ndarray) -> np.ndarray:
-    return np.bincount(run.items.index, values, run.items.count) / np.bincount(run.items.index)
-
-
 def _item_changes(paired: Pair) -> dict[str, np.ndarray]:
     """Items that became mostly right, mostly wrong, or longer; those that grew most come first."""
     if paired.key is None:
         return dict.fromkeys(["gained", "lost", "grew"], np.array([], int))
-    was, now = (_item_means(run, np.where(run.graded | run.cut, run.correct, np.nan)) for run in paired.runs)
-    growth = _item_means(paired.other, paired.other.tokens) - _item_means(paired.base, paired.base.tokens)
+    was, now = (run.item_means(np.where(run.graded | run.cut, run.correct, np.nan)) for run in paired.runs)
+    growth = paired.other.item_means(paired.other.tokens) - paired.base.item_means(paired.base.tokens)
     order = np.argsort(-growth, kind="stable")
     kinds = {"gained": (was <= 0.5) & (now > 0.5), "lost": (was > 0.5) & (now <= 0.5), "grew": growth > 0}
     return {kind: order[where[order]] for kind, where in kinds.items()}

@@ -1,7 +1,7 @@
 """Completion, accuracy and tokens at any cap: replayed where the log shows them, forecast where it does not.
 
 The forecast assumes that cut responses keep finishing at the rate seen just below the cap, and are correct as often
-as long completed responses. A cut response is recoverable if it does not loop; one that loops never finishes.
+as long completed responses. One that loops or is gibberish is taken never to finish; the others are recoverable.
 """
 
 import math
@@ -18,6 +18,7 @@ from thinkcost.analyse.runs import Run
 WINDOW = 2 / 3  # the finishing rate is measured from this share of the cap upward
 _FURTHEST = 4  # no forecast beyond this many times the longest response
 _FEWEST_COMPLETED, _MOST_CUT = 10, 0.8
+SMALL_CAP = 1000
 _DRAWS = 4000
 # Beyond the cap, the rate and the correctness may change. These are standard deviations, in logs and in log-odds.
 _RATE_DRIFT, _CORRECTNESS_DRIFT = 0.5, 0.4
@@ -31,22 +32,25 @@ class AtCap(msgspec.Struct):
     mean_tokens: Estimate | None
     bounds: dict[str, tuple[float, float] | None] | None = None  # the least and the most that are possible
     declined: str | None = None  # why there is no forecast
+    stuck: int = 0  # cut responses that loop or are gibberish; the bounds assume that they never end
 
 
 def at_cap(run: Run, cap: int, window: float = WINDOW) -> AtCap:
+    if run.no_replay:
+        return AtCap(cap, "replay", None, None, None, declined=run.no_replay)
     replayed = factors(replay(run, cap))
     gets_room = run.cut_by_cap & (run.tokens < 0.99 * cap)
     if not gets_room.any():
         mean = interval(replayed.mean_tokens, 0, cap)
         return AtCap(cap, "replay", proportion(replayed.completion), proportion(replayed.accuracy), mean)
 
-    recoverable = gets_room & ~run.looping
+    recoverable, stuck = gets_room & ~run.stuck, int((gets_room & run.stuck).sum())
     responses, counted = len(run.tokens), int((~np.isnan(run.tokens)).sum())
     room = cap - run.tokens
     lower_bound = {
         "completion": replayed.completion.value,
         "accuracy": replayed.accuracy.value,
-        "mean_tokens": replayed.mean_tokens.value + room[gets_room & run.looping].sum() / counted,
+        "mean_tokens": replayed.mean_tokens.value + room[gets_room & run.stuck].sum() / counted,
     }
     most_gain = dict.fromkeys(["completion", "accuracy"], recoverable.sum() / responses)
     most_gain["mean_tokens"] = room[recoverable].sum() / counted
@@ -55,7 +59,7 @@ def at_cap(run: Run, cap: int, window: float = WINDOW) -> AtCap:
         for name, low in lower_bound.items()
     }
     if reason := _why_no_forecast(run, cap, recoverable):
-        return AtCap(cap, "forecast", None, None, None, bounds, reason)
+        return AtCap(cap, "forecast", None, None, None, bounds, reason, stuck)
     shares = (
         _forecast_shares(run, cap, recoverable, window)
         if recoverable.any()
@@ -67,15 +71,21 @@ def at_cap(run: Run, cap: int, window: float = WINDOW) -> AtCap:
         else None
         for name in lower_bound
     )
-    return AtCap(cap, "forecast", completion, accuracy, mean, bounds)
+    return AtCap(cap, "forecast", completion, accuracy, mean, bounds, None, stuck)
 
 
 def _why_no_forecast(run: Run, cap: int, recoverable: Mask) -> str | None:
     if not recoverable.any():
         return None
+    if not run.caps.cut_length:
+        return "the log does not show which cap made the cuts"
     completed = int((~run.cut).sum())
     if completed < _FEWEST_COMPLETED or recoverable.sum() > _MOST_CUT * (completed + recoverable.sum()):
         return f"only {completed:,} of {len(run.cut):,} responses finished"
+    cut_length = run.caps.cut_length
+    # If none finish near a large cap, the cut responses are stuck. Under a small cap, they may have barely begun.
+    if cut_length < SMALL_CAP and _finishing(run, WINDOW * cut_length, cap)[0] < 3:
+        return "the cap is small, and hardly any response finished near it"
     if cap > 1.01 * _FURTHEST * np.nanmax(run.tokens):
         return f"it is over {_FURTHEST} times the longest response"
     return None
@@ -117,7 +127,7 @@ def _forecast_shares(run: Run, cap: int, recoverable: Mask, window: float) -> di
 def _finishing(run: Run, start: float, stop: float) -> tuple[int, float]:
     """How many responses finished between two lengths, and how many tokens were written there."""
     finishes = ~run.cut & (run.tokens > start) & (run.tokens <= stop)
-    written = (np.minimum(run.tokens, stop) - start).clip(0)[~run.cut | ~run.looping]
+    written = (np.minimum(run.tokens, stop) - start).clip(0)[~run.cut | ~run.stuck]
     return int(finishes.sum()), float(np.nansum(written))
 
 

@@ -6,6 +6,7 @@ a slope or a paired difference.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from statistics import NormalDist
@@ -25,6 +26,18 @@ class Estimate(msgspec.Struct, frozen=True):
     value: float
     low: float | None
     high: float | None
+
+    def is_above(self, threshold: float) -> bool:
+        return self.low is not None and round(self.low - threshold, 12) > 0
+
+    def is_below(self, threshold: float) -> bool:
+        return self.high is not None and round(self.high - threshold, 12) < 0
+
+    def mapped(self, function: Callable[[float], float]) -> "Estimate":
+        """The estimate of a function of this figure. The function must only rise, or only fall."""
+        if self.low is None or self.high is None:
+            return Estimate(function(self.value), None, None)
+        return Estimate(function(self.value), *sorted([function(self.low), function(self.high)]))
 
     def allows(self, threshold: float) -> bool:
         """Whether the true value could be the threshold. With no interval, it could be anything."""
@@ -92,6 +105,12 @@ class Items:
 
     index: NDArray[np.intp]
     count: int
+    weights: Array | None = None  # of the responses, where they differ
+
+    def evened(self) -> "Items":
+        """Give each item the same weight, however many responses it has."""
+        responses = np.bincount(self.index)[self.index]
+        return replace(self, weights=1 / responses if len(responses) and np.ptp(responses) else None)
 
     def quantity(self, value: float, influences: Array, where: Mask) -> Quantity:
         """Add up the influences by item. There is one for each response in `where`."""
@@ -103,6 +122,8 @@ class Items:
         """sum(above) / sum(below), over the responses where `above` is known and `below` is positive."""
         where = (below > 0) & ~np.isnan(above)
         above, below = above[where].astype(float), below[where].astype(float)
+        if self.weights is not None:
+            above, below = above * self.weights[where], below * self.weights[where]
         total = float(below.sum()) or math.nan
         value = float(above.sum()) / total
         return self.quantity(value, (above - value * below) / total, where)
@@ -112,7 +133,11 @@ class Items:
 
     def rate(self, hits: Mask, where: Mask | None = None) -> Quantity:
         mean = self.mean(hits.astype(float), where)
-        return replace(mean, step=1 / (mean.responses + 2))
+        responses: float = mean.responses
+        if self.weights is not None and responses:
+            weights = self.weights if where is None else self.weights[where]
+            responses = float(weights.sum() / weights.max())
+        return replace(mean, step=1 / (responses + 2))
 
 
 def proportion(share: Quantity) -> Estimate | None:
@@ -121,9 +146,11 @@ def proportion(share: Quantity) -> Estimate | None:
         return None
     value, variance = share.value, float(share.influence @ share.influence)
     size = float(share.items)
-    if variance > 1e-20 and share.responses > share.items > 2:
+    if variance > 1e-20 and share.items > 2:
         discount = (share.items - 1) / share.items * (_normal(0.05) / student(share.items - 1, 0.05)) ** 2
-        size = max(size, min(share.responses, discount * value * (1 - value) / variance))
+        effective = min(share.responses, discount * value * (1 - value) / variance)
+        # A rate is at least as sure as its items make it. A share of tokens may rest on a few long responses.
+        size = max(size if share.step else 1, effective)
     low, high = wilson(value, size, _normal(0.05))
     return Estimate(value, min(low, value), max(high, value))
 
@@ -151,6 +178,11 @@ def interval(
         down, up = (min(max(side * widening, width), width * 3) for side in _bootstrap_widths(quantity))
     margin = 0 if skewed else quantity.step / 2  # continuity correction
     return Estimate(value, max(least, value - down * error - margin), min(most, value + up * error + margin))
+
+
+def gap_interval(gap: Quantity, alpha: float = 0.05) -> Estimate | None:
+    """The interval of a difference of rates."""
+    return interval(gap, -1, 1, alpha, skewed=False)
 
 
 def ratio_interval(quantity: Quantity, alpha: float = 0.05) -> Estimate | None:

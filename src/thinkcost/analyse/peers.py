@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 
 from thinkcost.analyse.intervals import Quantity
-from thinkcost.analyse.pairing import pairing_key
+from thinkcost.analyse.pairing import match_items
 from thinkcost.analyse.runs import Run
 
 
 def _key(peers: list[Run]) -> str | None:
     """The column that pairs the items of these runs."""
-    answering = [run.rows for run in peers if run.rows.height]
-    return pairing_key(*answering[:2]) if len(answering) > 1 else None
+    answering = [run for run in peers if run.rows.height]
+    return match_items(*answering[:2]).key if len(answering) > 1 else None
 
 
 def _correct_lengths(peers: list[Run], key: str) -> pl.DataFrame:

@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from thinkcost.analyse import decomposition
-from thinkcost.analyse.decomposition import Factors, Split, Traces
+from thinkcost.analyse.decomposition import Split, Traces
 from thinkcost.analyse.intervals import Estimate, Quantity, interval, proportion, ratio_interval, value_or_none
 from thinkcost.analyse.pairing import item_overlap, item_sets
 from thinkcost.analyse.peers import verbosity_against_peers, with_peer_workload
 from thinkcost.analyse.ranking import Rank, Ranking, rank_runs
-from thinkcost.analyse.runs import Run, split_runs
+from thinkcost.analyse.runs import Run
 from thinkcost.analyse.workload import Workload, workload_figures
 from thinkcost.errors import InputError
 from thinkcost.schema import OUTCOMES
@@ -46,6 +46,7 @@ class Figures(msgspec.Struct):
     logged_accuracy: float | None  # with cut responses as the log graded them
     outcomes: dict[str, int]
     cap: int | None
+    cap_asked: int | None  # where the server applied another cap, or none
     completion_range: tuple[float, float] | None
     completion: Estimate | None
     conditional_correctness: Estimate | None
@@ -60,6 +61,7 @@ class Figures(msgspec.Struct):
     cost_per_correct: Estimate | None
     token_split: Split | None
     cost_split: Split | None
+    ungraded_split: dict[str, int] | None
     lengths: dict[str, int | None] | None
     workload: Workload | None
     traces: Traces | None
@@ -86,29 +88,28 @@ def check_run(name: str, names: Iterable[str], option: str) -> None:
 
 
 def make_study(
-    table: pl.DataFrame,
+    runs: list[Run],
     peer_workload: bool = False,
     reference_tokens: float | str | None = None,
     reference_run: str | None = None,
-    ranked: bool = True,
+    rank_margin: float | None = None,
 ) -> Study:
-    runs = split_runs(table)
+    """Runs are ranked if there is a `rank_margin`: how much less accurate than another run the best may be."""
     overlap = cache(item_overlap)
     peer_sets = item_sets(runs, overlap, _PEER_OVERLAP)
-    rank_sets = [each for peers in peer_sets for each in item_sets(peers, overlap, _RANK_OVERLAP)] if ranked else []
+    rank_sets = [each for peers in peer_sets for each in item_sets(peers, overlap, _RANK_OVERLAP)]
     if peer_workload:
         peer_sets = [with_peer_workload(peers) for peers in peer_sets]
         by_name = {run.name: run for peers in peer_sets for run in peers}
         runs = [by_name[run.name] for run in runs]
 
-    factors = {run.name: decomposition.factors(run) for run in runs}
-    results = [rank_runs(each, factors) for each in rank_sets]
+    results = [] if rank_margin is None else [rank_runs(each, rank_margin) for each in rank_sets]
     ranks = {name: rank for _, set_ranks in results for name, rank in set_ranks.items()}
     scores = _verbosity(runs, peer_sets, reference_tokens, reference_run)
     return Study(
         runs=runs,
         peers={run.name: peers for peers in peer_sets for run in peers},
-        figures={run.name: _figures(run, factors[run.name], scores.get(run.name), ranks.get(run.name)) for run in runs},
+        figures={run.name: _figures(run, scores.get(run.name), ranks.get(run.name)) for run in runs},
         rankings=[ranking for ranking, _ in results if ranking],
         peer_workload=peer_workload,
         items_differ=len(rank_sets) > len({run.group for run in runs}),
@@ -153,8 +154,8 @@ def _total(run: Run, column: str) -> Any:
     return known.sort().sum() if len(known) else None  # sorted, so that the order of rows changes no digit
 
 
-def _figures(run: Run, factors: Factors, verbosity: tuple[Quantity, Reference] | None, rank: Rank | None) -> Figures:
-    rows, errors = run.rows, run.errors
+def _figures(run: Run, verbosity: tuple[Quantity, Reference] | None, rank: Rank | None) -> Figures:
+    rows, errors, factors = run.rows, run.errors, decomposition.factors(run)
     outcomes = dict.fromkeys(OUTCOMES, 0) | dict(rows["outcome"].value_counts().rows()) | {"error": errors.height}
     graded_correct = int(rows["correct"].sum()) if run.graded.any() else None
     completion, cost = factors.completion.value, decomposition.mean_cost(run)
@@ -173,6 +174,7 @@ def _figures(run: Run, factors: Factors, verbosity: tuple[Quantity, Reference] |
         logged_accuracy=None if graded_correct is None else graded_correct / int(run.graded.sum()),
         outcomes=outcomes,
         cap=run.cap,
+        cap_asked=run.caps.asked,
         completion_range=(completion, most_completed / rows.height) if rows.height else None,
         completion=proportion(factors.completion),
         conditional_correctness=proportion(factors.conditional_correctness),
@@ -187,6 +189,7 @@ def _figures(run: Run, factors: Factors, verbosity: tuple[Quantity, Reference] |
         cost_per_correct=ratio_interval(cost / factors.accuracy),
         token_split=None if _total(run, "tokens") is None else decomposition.split(run, "tokens"),
         cost_split=None if math.isnan(cost.value) else decomposition.split(run, "cost"),
+        ungraded_split=decomposition.ungraded_split(run),
         lengths=decomposition.length_quantiles(run),
         workload=workload_figures(run),
         traces=decomposition.traces(run),

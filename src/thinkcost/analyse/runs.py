@@ -1,13 +1,15 @@
 """Split the table of responses into runs, which give their columns as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from thinkcost.analyse.cap_in_use import CUT_BY_CAP, CapInUse, cap_in_use
 from thinkcost.analyse.intervals import Array, Items, Mask
-from thinkcost.schema import ITEM_LABEL, LAST_CALL, RUN_LABEL
+from thinkcost.schema import ITEM_LABEL, RUN_LABEL
+from thinkcost.services import Service, service_of
 
 # Token sums and charts sort responses into fewer kinds than there are outcomes.
 KINDS = ("correct", "ungraded", "wrong", "cut", "looping", "error")
@@ -62,8 +64,27 @@ class Run:
         return self.graded & ~self.cut
 
     @cached_property
+    def good(self) -> Mask:
+        """What a remedy must not lose: correct responses, and completed ones that have no grade."""
+        return self.correct | ~self.graded & ~self.cut
+
+    @property
+    def measure(self) -> str:
+        """The figure that falls when good responses are lost."""
+        return "accuracy" if self.judged.any() else "completion"
+
+    @cached_property
+    def gibberish(self) -> Mask:
+        return self.where(pl.col("gibberish")) & ~self.correct
+
+    @cached_property
+    def stuck(self) -> Mask:
+        """Responses that more room would not help."""
+        return self.looping | self.gibberish
+
+    @cached_property
     def cut_by_cap(self) -> Mask:
-        return self.cut & self.where(pl.col("cut_by") == "cap") & (self.tokens > 0)
+        return self.where(CUT_BY_CAP)
 
     @property
     def traced(self) -> int:
@@ -71,25 +92,46 @@ class Run:
         return self.rows["looping"].count()
 
     @cached_property
-    def cut_length(self) -> int | None:
-        """The length at which responses were really cut. It can differ from the cap that was asked for."""
-        cut = self.rows.filter(self.cut_by_cap)
-        if cut.is_empty():
-            return None
-        asked = pl.col("max_tokens")
-        as_asked = pl.col("tokens_estimated") | ((LAST_CALL - asked).abs() <= 0.01 * asked)
-        return int(cut.select(pl.when(as_asked).then(asked).fill_null(LAST_CALL).quantile(0.5, "higher")).item())
+    def caps(self) -> CapInUse:
+        return cap_in_use(self.rows)
+
+    @property
+    def cap(self) -> int | None:
+        return self.caps.cap
+
+    @property
+    def has_episodes(self) -> bool:
+        """Whether more than a few responses have several calls."""
+        return self.rows["last_call_tokens"].count() > 0.02 * self.rows.height
 
     @cached_property
-    def cap(self) -> int | None:
-        """The cap in use. If responses had different caps, this is the highest."""
-        longest = self.rows.select(LAST_CALL.filter(~pl.col("tokens_estimated")).max()).item() or 0
-        asked = self.rows.select(pl.max("max_tokens")).item()
-        if self.cut_length and longest <= 1.05 * self.cut_length:
-            return self.cut_length
-        if asked and longest <= 1.01 * asked:
-            return asked
-        return longest if self.cut_length else None
+    def service(self) -> Service:
+        """Unknown if the run's models are of different services."""
+        services = {service_of(model) for model in self.rows["model"].unique().head(100)}
+        return services.pop() if len(services) == 1 else Service()
+
+    @property
+    def no_replay(self) -> str | None:
+        """Why a cap cannot be replayed on this run's token counts."""
+        if self.has_episodes:
+            return "a cap applies to each call, and these responses have several calls"
+        if not self.service.cap_limits_reasoning and self.rows["reasoning_tokens"].sum():
+            return "xAI's cap applies only to the reply, and does not limit the reasoning"
+        return None
+
+    @cached_property
+    def with_failures(self) -> "Run":
+        """The same run, with its failed requests among the rows."""
+        if self.errors.is_empty():
+            return self
+        rows = pl.concat([self.rows, self.errors])
+        return Run(self.log_name, self.group, rows, self.errors.clear(), numbered(rows["item_key"].to_numpy()))
+
+    def item_means(self, values: Array | Mask) -> Array:
+        return np.bincount(self.items.index, values, self.items.count) / np.bincount(self.items.index)
+
+    def evened(self) -> "Run":
+        return replace(self, items=self.items.evened())
 
     def only(self, where: Mask, items: Items | None = None) -> "Run":
         rows = self.rows.filter(where)

@@ -12,6 +12,7 @@ from thinkcost.output import check_target, output_path, write_output
 from thinkcost.render.output_formats import RESULT_FORMATS, TABLE_FORMATS, format_for
 
 Paths = Annotated[Sequence[Path], Option("PATH", "a log, a folder of logs, or - for standard input", positional=True)]
+Details = Annotated[bool, Option(None, "show every run, finding and figure in the table or Markdown", "output")]
 
 
 @dataclass
@@ -68,6 +69,7 @@ def report(
         float | str | None, Option("N|shortest", "score verbosity against this length", parse=length)
     ] = None,
     reference_run: Annotated[str | None, Option("RUN", "score verbosity against this run")] = None,
+    details: Details = False,
 ) -> int:
     """Show where the tokens went, what limits each run, and what to change.
 
@@ -77,7 +79,7 @@ def report(
       thinkcost report results.csv --map tokens=n_out --map correct=ok --by subject
     """
     references = {"reference_tokens": reference_tokens, "reference_run": reference_run}
-    _run_analysis(thinkcost.analyze, paths, reading, result, rules=rules, **references)
+    _run_analysis(thinkcost.analyze, paths, reading, result, details, rules=rules, **references)
     return 0
 
 
@@ -132,12 +134,16 @@ def compare(
     result: ResultOptions,
     baseline: Annotated[str, Option("RUN", "the run, or its file, that the others are compared with")],
     max_accuracy_drop: Annotated[
-        float | None, Option("SHARE", "the gate's limit on accuracy (0.02 if neither limit is given)", parse=share)
+        float | None, Option("SHARE", "the gate's limit on accuracy (0.02 if no limit is given)", parse=share)
     ] = None,
     max_token_increase: Annotated[
-        float | None, Option("SHARE", "the gate's limit on tokens (0.10 if neither limit is given)", parse=share)
+        float | None, Option("SHARE", "the gate's limit on tokens (0.10 if no limit is given)", parse=share)
+    ] = None,
+    max_cost_increase: Annotated[
+        float | None, Option("SHARE", "the gate's limit on cost (default: the limit on tokens)", parse=share)
     ] = None,
     strict: Annotated[bool, Option(None, "also exit with 1 when the gate is inconclusive")] = False,
+    details: Details = False,
 ) -> int:
     """Show whether a change worked, with a gate for CI.
 
@@ -146,7 +152,8 @@ def compare(
       thinkcost compare logs/ --baseline main --max-token-increase 0.2 --format markdown
     """
     limits = {"max_accuracy_drop": max_accuracy_drop, "max_token_increase": max_token_increase}
-    comparison = _run_analysis(thinkcost.compare, paths, reading, result, baseline=baseline, **limits)
+    limits["max_cost_increase"] = max_cost_increase
+    comparison = _run_analysis(thinkcost.compare, paths, reading, result, details, baseline=baseline, **limits)
     return 1 if comparison.failed(strict) else 0
 
 
@@ -169,14 +176,19 @@ def show(
 
 
 def _run_analysis(
-    analysis: Callable[..., Any], paths: Paths, reading: ReadingOptions, options: ResultOptions, **arguments: Any
+    analysis: Callable[..., Any],
+    paths: Paths,
+    reading: ReadingOptions,
+    options: ResultOptions,
+    details: bool = False,
+    **arguments: Any,
 ) -> Any:
     """Call one of the library's analyses, write its result, and return it."""
     target = output_path(options.output)
     format = _checked_format(paths, vars(reading), target, options.format, RESULT_FORMATS)
     keep_text = format == "html" and not options.no_text
     result = analysis(paths, thresholds=options.threshold, text=keep_text, **arguments, **vars(reading))
-    text = result.render(format, colour=sys.stdout.isatty() and not target)
+    text = result.render(format, colour=sys.stdout.isatty() and not target, details=details)
     notes = result.data.notes if format == "csv" else []  # the other formats include their notes
     write_output(target, [text.encode()], "the result", notes)
     return result

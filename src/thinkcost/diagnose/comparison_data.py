@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import msgspec
 
+from thinkcost.analyse.contest import Contest
 from thinkcost.analyse.differences import Difference, difference
-from thinkcost.analyse.run_figures import Study, check_run
-from thinkcost.diagnose.gate import Gate, GateStatus, check_gate
+from thinkcost.analyse.run_figures import Study, check_run, make_study
+from thinkcost.diagnose.gate import Gate, GateStatus, check_gate, worst_of
+from thinkcost.diagnose.merged_notes import condensed, merged
 from thinkcost.diagnose.profiles import diagnose
-from thinkcost.diagnose.run_notes import data_notes, merged
+from thinkcost.diagnose.run_notes import data_notes
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.diagnose.verdict import verdict
 from thinkcost.errors import InputError
@@ -16,7 +18,7 @@ from thinkcost.wording import count
 
 
 class RunComparison(Difference):
-    profiles: tuple[str | None, str | None]  # the baseline's, and the run's
+    profiles: tuple[str | None, str | None]  # the baseline's and the run's, on the items compared
     verdict: str
     gate: GateStatus
     gate_reason: str
@@ -25,53 +27,84 @@ class RunComparison(Difference):
 class ComparisonData(msgspec.Struct):
     schema: int
     baseline: str
+    gate: GateStatus  # the worst of `overall`, or with no groups of `comparisons`; it sets the exit code
     notes: list[str]
+    short_notes: list[str]  # for the output without --details
     comparisons: list[RunComparison]
+    overall: list[RunComparison]  # with --by: each whole run, as without it
 
 
-def make_comparison(study: Study, baseline: str, gate: Gate, limits: Thresholds, notes: list[str]) -> ComparisonData:
+def make_comparison(
+    study: Study, whole: Study | None, baseline: str, gate: Gate, limits: Thresholds, notes: list[str]
+) -> ComparisonData:
+    """If the study's runs are split into groups, `whole` has them unsplit."""
     check_run(baseline, (run.log_name for run in study.runs), "--baseline")
-    bases = {run.group: run for run in study.runs if run.log_name == baseline}
-    others = [run for run in study.runs if run.log_name != baseline and run.group in bases]
-    if not others:
+    comparisons = _compared(study, baseline, gate, limits)
+    overall = _compared(whole, baseline, gate, limits) if whole else []
+    if not comparisons and not overall:
         raise InputError(
             f"there is no run to compare with {baseline!r}. Give another log, or name the column that tells the "
             "runs apart with --map run=COLUMN."
         )
-    profiles = {run.name: diagnose(run, study, limits).profile for run in study.runs}
-    run_notes = data_notes(study)
-    comparisons = []
-    for run in others:
-        base = bases[run.group]
-        change = difference(base, run, alpha=0.05 / len(others))
-        status, reason = check_gate(change, gate)
-        both_profiles = profiles[base.name], profiles[run.name]
-        comparisons.append(
-            RunComparison(
-                **msgspec.structs.asdict(change),
-                profiles=both_profiles,
-                verdict=verdict(change, both_profiles),
-                gate=status,
-                gate_reason=reason,
-            )
-        )
-        run_notes[run.name] += _about_pairing(change)
+    run_notes, changes = data_notes(study), {change.name: change for change in comparisons}
     for run in study.runs:
-        if run.group not in bases:
+        if run.name in changes:
+            run_notes[run.name] += _about_pairing(changes[run.name])
+        elif run.log_name != baseline:
             run_notes[run.name].append("Not compared: the baseline has no responses in this group.")
-    notes = [*notes, *merged(run_notes)]
-    if len(others) > 1:
-        notes.append(
-            f"With {len(others)} comparisons, each interval is widened to {1 - 0.05 / len(others):.1%} "
+    last_notes = []
+    if len(comparisons) > 1:
+        last_notes.append(
+            f"With {len(comparisons)} comparisons, each interval is widened to {comparisons[0].confidence:.1%} "
             "(Bonferroni), so that 95% of the time all of them are right."
         )
-    return ComparisonData(1, baseline, notes, comparisons)
+    return ComparisonData(
+        schema=1,
+        baseline=baseline,
+        gate=worst_of(change.gate for change in overall or comparisons),
+        notes=[*notes, *merged(run_notes), *last_notes],
+        short_notes=[*notes, *condensed(run_notes), *last_notes],
+        comparisons=comparisons,
+        overall=overall,
+    )
+
+
+def _compared(study: Study, baseline: str, gate: Gate, limits: Thresholds) -> list[RunComparison]:
+    bases = {run.group: run for run in study.runs if run.log_name == baseline}
+    contests = [Contest(bases[run.group], run) for run in study.runs if run.log_name != baseline and run.group in bases]
+    profiles = {run.name: diagnose(run, study, limits).profile for run in study.runs}
+    comparisons = []
+    for contest in contests:
+        change = difference(contest, alpha=0.05 / len(contests))
+        both = profiles[contest.base.name], profiles[contest.other.name]
+        if change.paired_items and any(change.unpaired_items):
+            both = _profiles_on_shared_items(contest, limits)
+        status, reason = check_gate(change, gate)
+        text = verdict(change, both, limits.peer_accuracy)
+        comparisons.append(
+            RunComparison(
+                **msgspec.structs.asdict(change), profiles=both, verdict=text, gate=status, gate_reason=reason
+            )
+        )
+    return comparisons
+
+
+def _profiles_on_shared_items(contest: Contest, limits: Thresholds) -> tuple[str | None, str | None]:
+    shared = make_study(list(contest.answered.runs))
+    before, after = (diagnose(run, shared, limits).profile for run in shared.runs)
+    return before, after
 
 
 def _about_pairing(change: Difference) -> Iterator[str]:
     only_base, only_run = change.unpaired_items
+    if change.prompts_differ:
+        yield (
+            f"Did not pair {count(change.prompts_differ, 'id')} that the baseline has too, as the prompts differ. "
+            "If they are the same items in other words, add --map prompt=none."
+        )
     if change.paired_by is None:
-        yield "No item or prompt is shared with the baseline, so the comparison is unpaired: the items may differ."
+        hint = "" if change.names_items else " Name the column of item ids with --map item=COLUMN."
+        yield f"No item or prompt is shared with the baseline, so the comparison is unpaired.{hint}"
     elif only_base or only_run:
         unpaired = count(only_base + only_run, "item")
         yield f"Left out {unpaired} that did not pair: {only_base:,} only in the baseline, {only_run:,} only here."

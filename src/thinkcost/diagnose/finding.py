@@ -3,7 +3,8 @@
 import msgspec
 import numpy as np
 
-from thinkcost.analyse.intervals import Mask
+from thinkcost.analyse.effects import Effect
+from thinkcost.analyse.intervals import Estimate, Mask
 from thinkcost.analyse.runs import Run, label_of
 
 _EXAMPLES = 3
@@ -18,9 +19,22 @@ class Finding(msgspec.Struct):
     kind: str
     evidence: str
     remedy: str
+    summary: str = ""  # the evidence and the effect in one line, for a list of runs with this finding
+    action: str = ""  # the remedy with no figures, which such runs share
+    saving: Estimate | None = None  # these two are as in `Effect`
+    loss: Estimate | None = None
     examples: list[Example] = []
     run_options: str | None = None  # of `thinkcost run`, to test the remedy
     close: bool = False  # borderline: the interval includes the threshold
+
+    @property
+    def worth(self) -> float | None:
+        return Effect(self.saving, self.loss).worth
+
+
+def estimated(run: Run) -> str:
+    """The word that goes before a figure in tokens."""
+    return "(estimated) " if run.rows["tokens_estimated"].any() else ""
 
 
 def longest_examples(run: Run, where: Mask) -> list[Example]:

@@ -1,24 +1,24 @@
-"""A run's findings, the most important first. The kind of the first one is the run's profile."""
+"""A run's findings, the most valuable first. The kind of the first one is the run's profile."""
 
+import math
 from typing import NamedTuple
 
 from thinkcost.analyse.run_figures import Figures, Study
 from thinkcost.analyse.runs import Run
-from thinkcost.diagnose import failure_findings
-from thinkcost.diagnose.bottlenecks import BALANCED, CORRECTNESS, DEGENERATE, TRUNCATION, VERBOSITY, bottlenecks
-from thinkcost.diagnose.cap_advice import LEAST_SAVING, cap_advice
+from thinkcost.analyse.waste import runaways
+from thinkcost.diagnose.bottlenecks import BALANCED, CORRECTNESS, DEGENERATE, TRUNCATION, Bottlenecks, bottlenecks
+from thinkcost.diagnose.cap_advice import CapAdvice, search_caps
+from thinkcost.diagnose.correctness_finding import correctness
+from thinkcost.diagnose.cut_finding import truncation
 from thinkcost.diagnose.finding import Finding, longest_examples
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.diagnose.verbosity_finding import verbosity, was_assessed
-from thinkcost.numerals import value_text, with_interval
+from thinkcost.diagnose.waste_findings import degenerate, runaway
+from thinkcost.numerals import value_text
 from thinkcost.wording import listing
 
-_BUILDERS = {
-    DEGENERATE: failure_findings.degenerate,
-    TRUNCATION: failure_findings.truncation,
-    CORRECTNESS: failure_findings.correctness,
-}
-_BORDERLINE = " This is borderline: the interval includes the threshold."
+BORDERLINE = " This is borderline: the interval includes the threshold."
+NOTHING_TO_CHANGE = "Nothing to change."
 
 
 class Diagnosis(NamedTuple):
@@ -31,24 +31,51 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(run: Run, study: Study, limits: Thresholds) -> Diagnosis:
-    own = study.figures[run.name]
-    found = bottlenecks(run, own, limits)
-    findings = [_BUILDERS[kind](run, own, found) for kind in found.gains]
-    for finding in findings:
-        finding.close = all(check.close for check in found.checks if check.kind == finding.kind and check.applies)
+    own, found = study.figures[run.name], bottlenecks(run, limits)
+    findings = [finding for kind in found.gains for finding in _findings_of(kind, run, study, found, limits.max_loss)]
     if CORRECTNESS not in found.gains and (verbose := verbosity(run, study, limits)):
-        if found.needs_higher_cap:
-            verbose.remedy = f"Fix the cuts first, and then the length. {verbose.remedy}"
         findings.append(verbose)
+    if not found.gains.keys() & {DEGENERATE, TRUNCATION} and runaways(run).any():
+        findings += filter(None, [runaway(run, search_caps(run, found, limits.max_loss).advice, limits.loop_share)])
     for finding in findings:
-        if finding.close:
-            finding.evidence += _BORDERLINE
+        finding.evidence += BORDERLINE if finding.close else ""
     if findings or not own.completion:
-        return Diagnosis(findings, [])
+        return Diagnosis(_by_worth(findings), [])
 
-    advice = cap_advice(run, found, limits.max_loss)
-    if not own.conditional_correctness:
-        return Diagnosis([], [advice.text] if advice.cap else [])
+    advice = search_caps(run, found, limits.max_loss).advice
+    worth_saying = advice if advice.is_worth_saying else None
+    if not own.conditional_correctness or not _has_enough_results(own, limits):
+        return Diagnosis([], [advice.text] if worth_saying else [])
+    return Diagnosis([_balanced(run, study, found, worth_saying)], [])
+
+
+def _findings_of(kind: str, run: Run, study: Study, found: Bottlenecks, max_loss: float) -> list[Finding]:
+    if kind == DEGENERATE:
+        return degenerate(run, found)
+    finding = truncation(run, found, max_loss) if kind == TRUNCATION else correctness(run, study, found)
+    finding.close = all(check.close for check in found.checks if check.kind == kind and check.applies)
+    return [finding]
+
+
+def _by_worth(findings: list[Finding]) -> list[Finding]:
+    """They come with the largest bottleneck first. If its worth is unknown it stays first, and other such go last."""
+
+    def worth(finding: Finding) -> float:
+        if finding.worth is None:
+            return math.inf if finding is findings[0] else -math.inf
+        return finding.worth
+
+    return sorted(findings, key=worth, reverse=True)
+
+
+def _has_enough_results(own: Figures, limits: Thresholds) -> bool:
+    """A run with many failed requests or few grades is not known to be healthy."""
+    failed, ungraded = own.outcomes["error"], own.outcomes["ungraded"]
+    return 1 - failed / own.responses >= limits.completion and ungraded <= (own.responses - failed) / 2
+
+
+def _balanced(run: Run, study: Study, found: Bottlenecks, cap: CapAdvice | None) -> Finding:
+    own = study.figures[run.name]
     completed, correct = (value_text(rate, "%") for rate in (own.completion, own.conditional_correctness))
     evidence = f"{completed} of the responses are completed, and {correct} of those are correct."
     borderline = [check.measure for check in found.checks if check.close]
@@ -56,36 +83,10 @@ def diagnose(run: Run, study: Study, limits: Thresholds) -> Diagnosis:
         evidence += f" This is borderline for {listing(borderline)}: the interval includes the threshold."
     if not was_assessed(own, study.peers[run.name]):
         evidence += " Verbosity was not checked: that needs a reference, another run or a reliable workload fit."
-    saves_nothing = advice.lower and advice.lower.saving < LEAST_SAVING
-    options = f"--max-tokens {advice.cap}" if advice.cap and not saves_nothing else None
-    return Diagnosis(
-        [Finding(BALANCED, evidence, advice.text, longest_examples(run, run.tokens >= 0), options, bool(borderline))],
-        [],
+    if cap is None:
+        return Finding(BALANCED, evidence, NOTHING_TO_CHANGE, close=bool(borderline))
+    examples = longest_examples(run, run.tokens >= 0)
+    action = "Change the cap. `thinkcost budget` shows the risk on new items."
+    return Finding(
+        BALANCED, evidence, cap.text, cap.brief, action, *cap.effect, examples, cap.options, bool(borderline)
     )
-
-
-def diagnose_by_fixed_rules(run: Run, own: Figures, limits: Thresholds) -> Diagnosis:
-    """For `--rules fixed`: a widely copied list of rules, of which the first that matches is used."""
-    traces, fit = own.traces, own.workload
-    rules = (
-        (TRUNCATION, "Completion", own.completion, "under", limits.completion, run.cut, "Raise the cap."),
-        (CORRECTNESS, "Conditional correctness", own.conditional_correctness, "under", limits.correctness,
-         ~run.cut & ~run.correct, "Try worked examples or a stronger model."),
-        (DEGENERATE, "Repetition", traces.repetition if traces else None, "above", limits.repetition,
-         run.numbers("repetition") > limits.repetition, "Try a repetition penalty or another prompt."),
-        (VERBOSITY, "Overhead", fit.overhead if fit else None, "above", limits.overhead,
-         run.correct, "Shorten the text that every response repeats."),
-        (VERBOSITY, "Coupling", fit.coupling if fit else None, "above", limits.coupling,
-         run.correct, "Split large items."),
-    )  # fmt: skip
-    for kind, measure, estimate, side, limit, where, remedy in rules:
-        if estimate and (estimate.value < limit if side == "under" else estimate.value > limit):
-            close = estimate.allows(limit)
-            evidence = f"{measure} is {with_interval(estimate)}, {side} {limit:g}." + (_BORDERLINE if close else "")
-            if kind == TRUNCATION and traces and traces.looping_cut:
-                remedy += (
-                    f" That is the fixed rule. It will not help the {traces.looping_cut:,} cut responses that loop."
-                )
-            return Diagnosis([Finding(kind, evidence, remedy, longest_examples(run, where), None, close)], [])
-    balanced = Finding(BALANCED, "None of the fixed rules applies.", "Nothing to change.")
-    return Diagnosis([balanced] if own.conditional_correctness else [], [])

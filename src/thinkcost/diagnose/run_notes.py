@@ -1,6 +1,5 @@
 """Notes on what the user must know before trusting a run's figures."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import polars as pl
@@ -8,35 +7,19 @@ import polars as pl
 from thinkcost.analyse.differences import Retry, retry_counts
 from thinkcost.analyse.run_figures import Figures, Study
 from thinkcost.analyse.runs import Run
-from thinkcost.analyse.workload import RELIABLE_POINTS, RELIABLE_R2
+from thinkcost.analyse.waste import wasteful_loops
 from thinkcost.numerals import percent, rounded
 from thinkcost.schema import LAST_CALL
 from thinkcost.wording import count, listing
 
 _SMALL_SAMPLE = 30
-_MANY_UNREAD = 0.1
+_NEAR_MISSES_SAID = 0.01  # of the graded responses
 _SIGNS_OF_HIDDEN_REASONING = {
     "log": "The text leaves out the reasoning, or has only a summary of it",
     "model": "This is a reasoning model, but the text leaves out its reasoning",
     "empty_replies": "The replies are empty or short, so the text probably leaves out the reasoning",
     "short_replies": "The replies have only a few tokens, so the text may leave out the reasoning",
 }
-
-
-def merged(notes: dict[str, list[str]]) -> list[str]:
-    """Give each note once. A note that is not about every run starts with the names of its runs."""
-    runs = defaultdict(list)
-    for name, texts in notes.items():
-        for text in texts:
-            runs[text].append(name)
-    return [f"{_about(text, names, len(notes))}{text}" for text, names in runs.items()]
-
-
-def _about(text: str, names: list[str], runs: int) -> str:
-    """A count in a note that several runs share is each run's count, not their sum."""
-    if len(names) > 1 and text[0].isdigit():
-        return "In each run, " if len(names) == runs else f"In each of {listing(names, 8)}: "
-    return "" if len(names) == runs else f"{listing(names, 8)}: "
 
 
 def data_notes(study: Study) -> dict[str, list[str]]:
@@ -56,19 +39,14 @@ def _about_data(run: Run, figures: Figures) -> Iterator[str]:
     if retry := retry_counts(run):
         yield about_retry(retry)
     if figures.items < _SMALL_SAMPLE:
-        yield f"The sample is small: under {_SMALL_SAMPLE} items" + (
-            ". A mean needs 3 items to have an interval." if figures.items < 3 else "."
-        )
+        yield f"The sample is small: under {_SMALL_SAMPLE} items."
     yield from _about_tokens(run)
     for column, what in (("cost", "cost"), ("input_tokens", "count of input tokens")):
         if 0 < (lacking := how_many(pl.col(column).is_null())) < responses and run.rows["cost"].count():
             yield f"No {what} for {count(lacking, 'response')}, which the total leaves out."
     yield from _about_cuts(run, figures)
     yield from _about_thinking_budget(run)
-    if past := how_many(~pl.col("tokens_estimated") & LAST_CALL.gt(1.05 * pl.col("max_tokens"))):
-        yield f"{count(past, 'response')} ran past the cap asked for, so the server did not apply it."
-    if (length := run.cut_length) and run.cap != length:
-        yield f"Its caps differ: some responses were cut at {length:,}, and others are longer. Try --by max_tokens."
+    yield from _about_caps(run)
     if cut_but_correct := int((run.cut & run.where(pl.col("correct"))).sum()):
         yield (
             f"{count(cut_but_correct, 'cut response')} graded correct: counted as cut. "
@@ -76,17 +54,34 @@ def _about_data(run: Run, figures: Figures) -> Iterator[str]:
         )
     if earlier := how_many((pl.col("earlier_cuts") > 0) & (pl.col("outcome") != "cut")):
         yield f"{count(earlier, 'completed response')} had an earlier call that was cut."
+    if honest := int((run.looping & ~wasteful_loops(run)).sum()):
+        yield (
+            f"{count(honest, 'response')} repeated text in the reply and then ended. "
+            "That shows as looping, but may be what was asked for, so it is no finding."
+        )
     yield from _about_grades(run, figures)
+
+
+def _about_caps(run: Run) -> Iterator[str]:
+    cap, length, asked = run.caps
+    past = run.rows.filter(~pl.col("tokens_estimated") & LAST_CALL.gt(1.05 * pl.col("max_tokens")))
+    if past.height and run.service.cap_limits_reasoning:
+        instead = f", and cut at {cap:,} instead" if cap and asked else ""
+        yield (
+            f"{count(past.height, 'response')} ran past the cap asked for ({past['max_tokens'][0]:,}), "
+            f"so the server did not apply it{instead}."
+        )
+    elif cap and asked:
+        yield f"The requests asked for a cap of {asked:,}, but the server cut at {cap:,}."
+    if length and cap != length:
+        yield f"Its caps differ: some responses were cut at {length:,}, and others are longer."
 
 
 def _about_tokens(run: Run) -> Iterator[str]:
     responses = len(run.cut)
     if estimated := int(run.where(pl.col("tokens_estimated")).sum()):
         some = "" if estimated == responses else f" for {count(estimated, 'response')}"
-        yield (
-            f"Token counts are estimates{some}, as no exact count was read. An estimate from text covers only the "
-            "text in the log, and leaves out any hidden reasoning. Use --tokenizer NAME to count that text."
-        )
+        yield f"Token counts are estimates{some}, as no exact count was read. They leave out any hidden reasoning."
     unknown = run.rows["tokens"].null_count()
     if unknown == responses and (why := why_no_tokens(run)):
         yield f"No token figures, no ranking by tokens and no advice on the cap. {why}"
@@ -145,22 +140,6 @@ def _about_thinking_budget(run: Run) -> Iterator[str]:
     )
 
 
-def unread_answers(study: Study) -> str | None:
-    """The warning that goes before any ranking, if our grader could not read many of a run's answers."""
-    shares = {}
-    for run in study.runs:
-        unread = int((run.where(pl.col("grader") == "undecided") & ~run.graded & ~run.cut).sum())
-        if unread and unread >= _MANY_UNREAD * (completed := int((~run.cut).sum())):
-            shares[run.name] = f"{unread:,} of {count(completed, 'completed response')}"
-    if not shares:
-        return None
-    where = listing((f"{share} in {name}" for name, share in shares.items()), 3)
-    return (
-        f"thinkcost could not grade {where}. They count as ungraded, not as wrong, so accuracy and any ranking "
-        "rest on the other responses. Give your own grades with --map correct=COLUMN."
-    )
-
-
 def _about_grades(run: Run, figures: Figures) -> Iterator[str]:
     graders = dict(run.rows["grader"].filter(~run.cut).value_counts().rows())
     if not run.graded.any() and graders.get("undecided"):
@@ -171,6 +150,13 @@ def _about_grades(run: Run, figures: Figures) -> Iterator[str]:
         yield f"No grade for {count(ungraded, 'completed response')}; correctness is measured on the others."
     if graders.get("thinkcost") and run.graded.any():
         yield "Answers were graded by thinkcost against the gold answer."
+    near = run.where(pl.col("near_miss")) & run.judged
+    if near.sum() >= max(1, _NEAR_MISSES_SAID * run.judged.sum()) and figures.completion:
+        accuracy = figures.completion.value * (run.correct | near).sum() / run.judged.sum()
+        yield (
+            f"Our grader finds the gold answer in {count(near.sum(), 'response')} that the log grades wrong. "
+            f"If they are right, accuracy is {percent(accuracy)}. Check with --regrade."
+        )
     if partial := int(run.where(pl.col("partial")).sum()):
         yield f"{count(partial, 'partial score')} counted as wrong: only full marks are correct."
     if run.cut.all():
@@ -186,44 +172,3 @@ def about_retry(retry: Retry) -> str:
         f"({retry.correct_by_cap:,} correct). Only those needed the higher cap. Another {retry.finished_by_retry:,} "
         f"finished within the old cap ({retry.correct_by_retry:,} correct), so a retry was enough for them."
     )
-
-
-def about_missing_figures(run: Run, figures: Figures, peer_workload: bool) -> Iterator[str]:
-    """Why some of the report's figures are missing or unreliable."""
-    if not len(run.cut):
-        return
-    fit, traces, reference = figures.workload, figures.traces, figures.reference
-    if not traces and run.where(pl.col("trace_kind") == "hidden").any():
-        yield "No trace measures: the log has no reasoning, or only a summary of it. Loops are unknown."
-    elif not traces:
-        yield "No trace measures: the log has no traces. Loops are unknown."
-    elif traces.measured < 0.95 * len(run.cut):
-        yield f"Trace measures cover the {count(traces.measured, 'response')} with a full trace."
-    elif not run.rows["prompt_id"].count():
-        yield "The log has no prompts, so grounding and prompt copying are unknown."
-    if not fit and peer_workload:
-        yield "No workload figures: --workload peers needs three runs on the same items, with correct responses."
-    elif not fit:
-        yield "No workload figures: give --workload COLUMN, or --workload peers with three runs on the same items."
-    elif fit.points < RELIABLE_POINTS:
-        yield f"The workload fit is unreliable: it has under {RELIABLE_POINTS} points."
-    elif not fit.reliable:
-        yield f"The workload fit is unreliable: R² is under {RELIABLE_R2}, or nothing varies."
-    if fit and not run.graded.any():
-        yield "With no grades, the workload fit is on completed responses."
-    if not run.graded.any():
-        return
-    if reference and reference.kind == "peers":
-        yield (
-            "The verbosity reference is the shortest correct response to each item in any run, so it changes when "
-            "you add runs. For a fixed one, give --reference-tokens N or --reference-run RUN."
-        )
-    elif reference:
-        source = {
-            "tokens": "as given",
-            "shortest": "the shortest correct response",
-            "run": f"the mean of {reference.run}",
-        }
-        yield f"The verbosity reference is {reference.tokens:,.0f} tokens, {source[reference.kind]}."
-    elif figures.mean_tokens_correct:
-        yield "No verbosity score: add a run on the same items, or give --reference-tokens (a number, or shortest)."

@@ -12,11 +12,11 @@ from thinkcost.wording import nearest
 class Thresholds:
     completion: float = 0.90
     correctness: float = 0.80
-    loop_share: float = 0.10
+    loop_share: float = 0.10  # also for gibberish, and for runaway calls
     prompt_copying: float = 0.5
-    near_misses: float = 0.10  # of the graded, completed responses
+    near_misses: float = 0.05  # of the graded, completed responses
     verbosity: float = 1.5  # times the reference's or a peer's tokens
-    peer_accuracy: float = 0.03  # how much less accurate that peer may be
+    peer_accuracy: float = 0.03  # how much less accurate that peer, or the best run, may be
     overhead: float = 500
     elasticity: float = 1.2
     max_loss: float = 0.01  # the accuracy that a lower cap may lose

@@ -1,32 +1,31 @@
 """The verdict: the result of a comparison in a few plain sentences."""
 
+from collections.abc import Iterator
+
+from thinkcost.analyse.contest import FEWEST_ITEMS
 from thinkcost.analyse.differences import Difference
-from thinkcost.analyse.intervals import Estimate
 from thinkcost.diagnose.bottlenecks import TRUNCATION
-from thinkcost.diagnose.gate import ENOUGH_COVERAGE
 from thinkcost.diagnose.run_notes import about_retry
-from thinkcost.numerals import percent, rounded, value_text, with_interval
+from thinkcost.numerals import points, rounded, value_text, with_interval
 from thinkcost.wording import count
 
 
-def verdict(change: Difference, profiles: tuple[str | None, str | None]) -> str:
+def verdict(change: Difference, profiles: tuple[str | None, str | None], margin: float) -> str:
+    """`margin` is the loss of accuracy that counts as material."""
     if change.retry:
         return about_retry(change.retry)
-    sentences = [f"Against {change.baseline}, {change.name} {_tokens(change)} and {_accuracy(change)}."]
-    if change.coverage < ENOUGH_COVERAGE:
-        sentences.append(
-            f"Only {percent(change.coverage)} of the responses were compared. "
-            "The others failed, or have no pair or no grade."
-        )
-    gain, split = change.accuracy_difference, change.length_split
-    unsure = gain is not None and gain.allows(0)
-    if unsure and change.items_needed and gain and abs(gain.value) >= 0.005:
-        sentences.append(
-            f"The data cannot tell whether that is real; about {rounded(change.items_needed)} items would."
-        )
-    if change.tokens_per_extra_correct:
-        lead = "If it is, each" if unsure else "Each"
-        sentences.append(f"{lead} extra correct answer costs about {rounded(change.tokens_per_extra_correct)} tokens.")
+    if not change.after.responses or not change.before.responses:
+        name = change.baseline if change.after.responses else change.name
+        return f"Nothing can be compared: every request of {name} failed."
+    sentences = [f"{_scope(change)}{change.name} {_tokens(change)} and {_accuracy(change)}."]
+    if change.cost_ratio:
+        sentences.append(f"In money it costs {with_interval(change.cost_ratio, '×')} as much.")
+    if not change.paired_items:
+        return " ".join([*sentences, "The items may explain all of that, so there is no verdict."])
+    if change.paired_items < FEWEST_ITEMS:
+        return " ".join([*sentences, "That is too few items for a verdict."])
+    sentences += _about_gain(change)
+    split = change.length_split
     if split and any(term and not term.allows(0) for term in (split.overhead, split.coupling)):
         overhead, coupling, rest = (
             value_text(term, "tokens", "+") for term in (split.overhead, split.coupling, split.rest)
@@ -35,14 +34,37 @@ def verdict(change: Difference, profiles: tuple[str | None, str | None]) -> str:
             f"Of the change in tokens per response, {overhead} is overhead, {coupling} is coupling, and {rest} "
             "comes from wrong and cut responses."
         )
-    if change.cost_ratio:
-        sentences.append(f"In money it costs {with_interval(change.cost_ratio, '×')} as much.")
-    if conclusion := _conclusion(gain, change.cost_ratio or change.token_ratio):
+    if conclusion := _conclusion(change, margin):
         sentences.append(conclusion)
-    if profiles.count(TRUNCATION) == 1:
+    if profiles.count(TRUNCATION) == 1 and change.completion_difference and not change.completion_difference.allows(0):
         held = (change.baseline, change.name)[profiles.index(TRUNCATION)]
         sentences.append(f"Only {held} is held back by cuts, so see `budget` before you choose.")
     return " ".join(sentences)
+
+
+def _scope(change: Difference) -> str:
+    """The start of the first sentence, which says what was compared."""
+    if not change.paired_items:
+        return f"No item pairs, so this is unpaired: against {change.baseline}, "
+    reasons = []
+    if unpaired := sum(change.unpaired_items):
+        reasons.append(f"{count(unpaired, 'item')} that did not pair")
+    if change.missing and (failed := sum(change.missing.failed)):
+        reasons.append(count(failed, "failed request"))
+    if change.missing and (ungraded := sum(change.missing.ungraded)):
+        reasons.append(count(ungraded, "ungraded response"))
+    left_out = f"on {count(change.paired_items, 'item')} (leaving out {' and '.join(reasons)}), " if reasons else ""
+    return f"Against {change.baseline}, {left_out}"
+
+
+def _about_gain(change: Difference) -> Iterator[str]:
+    gain = change.accuracy_difference
+    unsure = gain is not None and gain.allows(0)
+    if unsure and change.items_needed and gain and abs(gain.value) >= 0.005:
+        yield f"The data cannot tell whether accuracy changed; about {rounded(change.items_needed)} items would."
+    if change.tokens_per_extra_correct:
+        lead = "If it did, each" if unsure else "Each"
+        yield f"{lead} extra correct answer costs about {rounded(change.tokens_per_extra_correct)} tokens."
 
 
 def _tokens(change: Difference) -> str:
@@ -78,14 +100,25 @@ def _accuracy(change: Difference) -> str:
     return f"{text}: {with_interval(gain, 'points', '+')}" + (", which is within noise" if gain.allows(0) else "")
 
 
-def _conclusion(gain: Estimate | None, price: Estimate | None) -> str | None:
-    if gain is None or price is None:
+def _conclusion(change: Difference, margin: float) -> str | None:
+    """Each claim must hold in the worst case for failed and ungraded responses."""
+    gain, missing = change.accuracy_difference, change.missing
+    worst, best = (missing.worst_accuracy, missing.best_accuracy) if missing else (gain, gain)
+    price = change.cost_ratio or change.token_ratio
+    if gain is None or price is None or worst is None or best is None or worst.low is None:
         return None
-    better = 0 if gain.allows(0) else 1 if gain.value > 0 else -1
-    costs_more = 0 if price.allows(1) else 1 if price.value > 1 else -1
+    highest_price = (missing and (missing.worst_cost_ratio or missing.worst_token_ratio)) or price
+    better = 1 if worst.is_above(0) else -1 if best.is_below(0) else 0
+    costs_more = 1 if price.is_above(1) else -1 if price.is_below(1) and highest_price.is_below(1) else 0
+    if not better and (not gain.allows(0) or best.value - worst.value > margin):
+        span = " to ".join(f"{100 * end.value:+.1f}" for end in (worst, best))
+        return f"The missing results could put the change anywhere from {span} points, so there is no verdict."
+    if not better and costs_more < 0:
+        if worst.low >= -margin:
+            return f"The saving is real, and it loses at most {points(max(0, -worst.low))} of accuracy."
+        return f"It costs less, but it may be up to {points(round(-worst.low, 2))} less accurate."
     return {
         (0, 1): "The extra cost is clear; a gain is not.",
-        (0, -1): "The saving is real, and no loss of accuracy shows.",
         (1, 1): "The gain is more than noise, and so is the extra cost.",
         (1, 0): "It is the better run.",
         (1, -1): "It is the better run in both accuracy and cost.",

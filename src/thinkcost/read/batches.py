@@ -133,6 +133,7 @@ def _batch(cells: RawCells, layout: Layout, options: ReadOptions) -> pl.DataFram
         completed=pl.col("completed").fill_null(~pl.col("truncated")),
         finish_reason=pl.when(request_failed(layout)).then(pl.lit("error")).otherwise("finish_reason"),
         loose_id=layout.loose_id,
+        cap_name=pl.lit(layout.cap_name, pl.String),
         group=group_label(options.by) if options.by else pl.col("group"),
     ).drop(_AS_READ.keys() - BATCH.keys())
 

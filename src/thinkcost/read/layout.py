@@ -52,4 +52,5 @@ class Layout(msgspec.Struct, frozen=True):
     total_is_whole: bool = False  # what the total holds besides the input was generated
     loose_id: bool = False  # the item's id may number samples or requests instead
     only_answers: bool = False  # the replies are answers that were taken from longer texts
+    cap_name: str | None = None  # what the harness or API that wrote the log calls the cap
     notes: tuple[str, ...] = ()

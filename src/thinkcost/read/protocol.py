@@ -20,6 +20,7 @@ class Reader(NamedTuple):
     matches: Callable[[Record], bool]  # is given a file's first record
     read: Callable[[Log], Iterable[Response]]  # reaches other files through the log, so that the cache knows them
     side_files: tuple[SideFile, ...] = ()
+    cap_name: str | None = None  # the harness's own setting for the cap, which advice then names
 
 
 def has(*keys: str) -> Callable[[Record], bool]:

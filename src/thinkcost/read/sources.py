@@ -60,7 +60,7 @@ def _known_layout(log: Log) -> Layout | None:
     for reader in readers().values() if LOG_MARK not in log.first else ():
         with faults_explained(reader.name, log):
             if reader.matches(log.first):
-                return Layout("reader", reader.name, notes=(f"Read as {reader.name}.",))
+                return Layout("reader", reader.name, cap_name=reader.cap_name, notes=(f"Read as {reader.name}.",))
             side = next((side for side in reader.side_files if side.matches(log.first)), None)
         if side:
             log.remarks.side_files[log.name] = reader.name

@@ -10,7 +10,7 @@ from thinkcost.read.batches import Parser, group_label, typed
 from thinkcost.read.cells import column, names_of
 from thinkcost.read.log import Log
 from thinkcost.read.names import plain
-from thinkcost.read.options import ReadOptions
+from thinkcost.read.options import NO_COLUMN, ReadOptions
 from thinkcost.read.records import Record
 from thinkcost.read.response_cells import RawCells
 from thinkcost.schema import (
@@ -33,7 +33,7 @@ _IN_RESULTS = {"graded_correct", "recommended_cap", "gate_reason"}
 _NEEDED = ("run", "outcome", "tokens")
 # In a table of version 1, a column with one of these names is the log's own.
 _SINCE_VERSION_2 = {"benchmark", "sample", "step", "time", "calls", "tool_calls", "final_answer", "thinking_budget"}
-_SINCE_VERSION_2 |= {"cached_tokens", "cache_write_tokens"}
+_SINCE_VERSION_2 |= {"cached_tokens", "cache_write_tokens", "cap_name", "gibberish"}
 
 
 def is_result(record: Record) -> bool:
@@ -127,6 +127,8 @@ def _remapped(table: pl.DataFrame, here: RawCells, place: str, options: ReadOpti
             raise options.no_such_column(field, place, [name.removeprefix(EXTRA) for name in table.columns])
     cells = {field: table[columns[plain(asked)]] for field, asked in options.asked.items()}
     table = table.with_columns(typed(cells | here, _PARSERS, {}).drop("file", "row"))
+    if options.mapping.get("prompt") == NO_COLUMN:
+        table = table.with_columns(prompt_id=pl.lit(None, pl.String))
     return table.with_columns(group=group_label(options.by)) if options.by else table
 
 

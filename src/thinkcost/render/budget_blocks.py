@@ -1,5 +1,7 @@
 """A budget as blocks."""
 
+from collections import defaultdict
+
 from thinkcost.analyse.forecast import AtCap
 from thinkcost.diagnose.budget_data import BudgetData, RunBudget
 from thinkcost.numerals import percent, points
@@ -15,11 +17,14 @@ def budget_blocks(budget: BudgetData) -> list[Block]:
 
 
 def cap_table(run: RunBudget, bars: bool = True) -> list[Table]:
+    if not any(point.completion or point.bounds for point in run.caps):
+        return []
     graded = any(point.accuracy for point in run.caps)
 
     def cap(point: AtCap) -> Cell:
-        marks = {(True, True): "← keep", (True, False): "← set", (False, True): "now"}
-        mark = marks.get((point.cap == run.recommended_cap, point.cap == run.cap), "")
+        mark = "now" if point.cap == run.cap else ""
+        if point.cap == run.recommended_cap:
+            mark = "← keep" if mark and run.lower else "← set"
         return Cell(f"{point.cap:,}", mark, point.cap)
 
     def bar(point: AtCap) -> Bar | Cell:
@@ -42,16 +47,16 @@ def cap_table(run: RunBudget, bars: bool = True) -> list[Table]:
 
 
 def remarks(run: RunBudget) -> list[Paragraph]:
-    paragraphs = []
+    caps_by_bound = defaultdict(list)
     for point in run.caps:
         if point.bounds:
             name = "accuracy" if point.bounds["accuracy"] else "completion"
             low, high = point.bounds[name] or (None, None)
             span = f"stay at {percent(low)}" if low == high else f"be between {percent(low)} and {percent(high)}"
             declined = f"No forecast, because {point.declined}. " if point.declined else ""
-            paragraphs.append(
-                Paragraph(f"{declined}Whatever the cut responses do, {name} must {span}.", f"at {point.cap:,}", "faint")
-            )
+            lead = "If loops and gibberish never end" if point.stuck else "Whatever the cut responses do"
+            caps_by_bound[f"{declined}{lead}, {name} must {span}."].append(f"{point.cap:,}")
+    paragraphs = [Paragraph(text, f"at {' or '.join(caps)}", "faint") for text, caps in caps_by_bound.items()]
     guard = run.guard
     if guard.stopped and guard.tokens_saved is not None and run.total_tokens:
         lost = "" if guard.correct_lost is None else f", and loses {count(guard.correct_lost, 'correct answer')}"

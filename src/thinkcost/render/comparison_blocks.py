@@ -1,13 +1,16 @@
 """A comparison as blocks. The verdict comes last in a terminal, so it stays on screen; first in a document."""
 
+from collections import Counter
 from operator import itemgetter
 from typing import NamedTuple
 
+from thinkcost.analyse.effects import POINT_IN_TOKENS
 from thinkcost.analyse.intervals import Estimate
 from thinkcost.diagnose.comparison_data import ComparisonData, RunComparison
 from thinkcost.numerals import rounded
 from thinkcost.render.blocks import (
     BLANK,
+    MOST_SHOWN,
     RUN,
     Bar,
     Block,
@@ -25,6 +28,7 @@ from thinkcost.render.blocks import (
 )
 from thinkcost.wording import count
 
+_MOST_IN_FULL = 4
 _TERMS = {
     "completion": "completion",
     "conditional_correctness": "correct when completed",
@@ -42,35 +46,55 @@ class WaterfallBar(NamedTuple):
     end: float
 
 
-def comparison_blocks(comparison: ComparisonData, verdicts_first: bool) -> list[Block]:
-    verdicts: list[Block] = [Heading("Verdict"), *summary(comparison)]
-    detail: list[Block] = []
-    for change in comparison.comparisons:
-        paired = (
-            f"{count(change.paired_items, 'item')} paired by {change.paired_by}" if change.paired_by else "unpaired"
+def comparison_blocks(comparison: ComparisonData, verdicts_first: bool, details: bool) -> list[Block]:
+    """Without `details`, groups have only their row in the summary, and many runs only their verdicts."""
+    changes = comparison.comparisons
+    shown = changes if details else _worst(changes)
+    verdicts: list[Block] = [Heading("Verdict"), *summary(comparison, shown)]
+    if len(shown) < len(changes):
+        gates = Counter(change.gate for change in changes)
+        counts = ", ".join(f"{times:,} {status}" for status, times in gates.most_common())
+        verdicts.append(
+            Paragraph(f"The {len(shown)} worst of {len(changes):,} ({counts}). Add --details for all.", style="faint")
         )
-        detail += [
-            Heading(f"{change.name} against {change.baseline} ({paired})"),
-            *side_by_side(change),
-            *waterfall(change),
-            *remarks(change),
-        ]
-        verdicts += [
-            Paragraph(change.verdict, style="strong"),
-            Paragraph(change.gate_reason, f"gate: {change.gate}", change.gate),
-        ]
-    detail.append(Notes(comparison.notes))
+    told = [*changes, *comparison.overall] if details else _worst(comparison.overall or changes)
+    detail: list[Block] = []
+    for change in told:
+        if details or len(told) <= _MOST_IN_FULL:
+            detail += _in_full(change)
+        label = f"{'overall ' if change in comparison.overall else ''}gate: {change.gate}"
+        verdicts += [Paragraph(change.verdict, style="strong"), Paragraph(change.gate_reason, label, change.gate)]
+    detail.append(Notes(comparison.notes if details else comparison.short_notes))
     return verdicts + detail if verdicts_first else detail + verdicts
 
 
-def summary(comparison: ComparisonData) -> list[Table]:
+def _worst(changes: list[RunComparison]) -> list[RunComparison]:
+    """In their own order."""
+
+    def harm(change: RunComparison) -> tuple[bool, float]:
+        gain, ratio = change.accuracy_difference, change.cost_ratio or change.token_ratio
+        return change.gate == "fail", (ratio.value if ratio else 1) - POINT_IN_TOKENS * (gain.value if gain else 0)
+
+    chosen = {change.name for change in sorted(changes, key=harm, reverse=True)[:MOST_SHOWN]}
+    return [change for change in changes if change.name in chosen]
+
+
+def _in_full(change: RunComparison) -> list[Block]:
+    paired = f"{count(change.paired_items, 'item')} paired by {change.paired_by}" if change.paired_by else "unpaired"
+    heading = Heading(f"{change.name} against {change.baseline} ({paired})")
+    return [heading, *side_by_side(change), *waterfall(change), *remarks(change)]
+
+
+def summary(comparison: ComparisonData, shown: list[RunComparison]) -> list[Table]:
     columns = [
         RUN,
         Column("accuracy, points", lambda change: estimate(change.accuracy_difference, "points", "+")),
         Column("tokens", lambda change: estimate(change.token_ratio, "×", estimated=change.tokens_estimated)),
+        Column("cost", lambda change: estimate(change.cost_ratio, "×")),
         Column("gate", lambda change: Cell(change.gate), is_text=True),
     ]
-    return table("", columns, comparison.comparisons) if len(comparison.comparisons) > 1 else []
+    rows = [*shown, *comparison.overall]
+    return table("", columns, rows) if len(rows) > 1 else []
 
 
 def side_by_side(change: RunComparison) -> list[Table]:

@@ -37,7 +37,7 @@ def _block(block: Block) -> str:
                 *(map(_cell, row) for row in rows),
             ]
             grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-            key = " ".join(f"`{GLYPHS[kind]}` {kind}" for kind in legend)
+            key = " ".join(f"`{GLYPHS[kind]}` {kind.replace('_', ' ')}" for kind in legend)
             return "\n\n".join(filter(None, [title and _block(Heading(title)), grid, key]))
     return ""
 

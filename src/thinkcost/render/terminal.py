@@ -18,8 +18,8 @@ _STYLES = {
     **dict.fromkeys(["correct", "replay", "gain", "balanced", "pass"], "blue"),
     **dict.fromkeys(["wrong", "loss", "correctness-bound", "fail"], "red"),
     **dict.fromkeys(["cut", "forecast", "truncation-bound", "inconclusive"], "yellow"),
-    **dict.fromkeys(["looping", "degenerate"], "magenta"),
-    **dict.fromkeys(["ungraded", "verbosity-bound"], "cyan"),
+    **dict.fromkeys(["looping", "degenerate", "runaway"], "magenta"),
+    **dict.fromkeys(["ungraded", "reasoning", "longest_tenth", "verbosity-bound"], "cyan"),
     "strong": "bold",
     "faint": "dim",
 }
@@ -32,6 +32,7 @@ def to_terminal(blocks: list[Block], colour: bool = False, width: int | None = N
         previous: Block | None = None
         for block in blocks:
             attached = isinstance(block, Paragraph) and block.label and not isinstance(previous, Table)
+            attached = attached or isinstance(previous, Heading) and previous.level == 2 and isinstance(block, Heading)
             if previous and not attached and block != Notes([]):
                 console.print()
             for renderable in _renderables(block, console.width):
@@ -99,13 +100,14 @@ def _table(table: Table, width: int) -> Iterator[RenderableType]:
                 for cell, text in zip(cells, texts[place], strict=True)
             ]
     rest = list(range(1, len(widths)))
+    gap = 1 if sum(widths) + len(rest) <= width < sum(widths) + _GAP * len(rest) else _GAP
     while rest:
         taken = [0, rest.pop(0)]
-        while rest and sum(widths[place] + _GAP for place in taken) + widths[rest[0]] <= width:
+        while rest and sum(widths[place] + gap for place in taken) + widths[rest[0]] <= width:
             taken.append(rest.pop(0))
         grid = Grid(
             box=None,
-            padding=(0, _GAP // 2),
+            padding=(0, gap, 0, 0),
             pad_edge=False,
             header_style="dim",
             show_header=any(column.title for column in table.columns),
@@ -122,7 +124,8 @@ def _table(table: Table, width: int) -> Iterator[RenderableType]:
             yield ""
     if table.legend:
         yield Text("  ").join(
-            Text.assemble((GLYPHS[kind], _STYLES.get(kind, "")), (f" {kind}", "dim")) for kind in table.legend
+            Text.assemble((GLYPHS[kind], _STYLES.get(kind, "")), (f" {kind.replace('_', ' ')}", "dim"))
+            for kind in table.legend
         )
 
 

@@ -139,4 +139,5 @@ READER = Reader(
         SideFile("an evalscope review", has("index", "sample_score"), _WHOLE),
         SideFile("an evalscope report", has("dataset_name", "model_name", "score", "metrics"), _WHOLE),
     ),
+    cap_name="max_tokens",
 )

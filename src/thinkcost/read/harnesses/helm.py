@@ -93,4 +93,5 @@ READER = Reader(
     has("adapter_spec", "request_states"),
     _read,
     (SideFile("one of HELM's side files", _is_side_file, "a run's folder that has scenario_state.json"),),
+    cap_name="max_tokens",
 )

@@ -156,4 +156,4 @@ def _resolved(text: str | None, sample: Record) -> str | None:
     return text
 
 
-READER = Reader("an Inspect log", _matches, _read)
+READER = Reader("an Inspect log", _matches, _read, cap_name="--max-tokens")

@@ -152,5 +152,9 @@ def _matches(record: Record) -> bool:
 
 _DETAILS = "the details/ folder, which lighteval writes with --save-details"
 READER = Reader(
-    "lighteval details", _matches, _read, (SideFile("lighteval's summary", has("config_general", "results"), _DETAILS),)
+    "lighteval details",
+    _matches,
+    _read,
+    (SideFile("lighteval's summary", has("config_general", "results"), _DETAILS),),
+    cap_name="max_new_tokens",
 )

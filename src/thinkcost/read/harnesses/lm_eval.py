@@ -135,4 +135,5 @@ READER = Reader(
     has("doc_id", "resps", "filtered_resps", "arguments"),
     _read,
     (SideFile("lm-eval's summary", has("results", "configs", "n-shot"), _SAMPLES),),
+    cap_name="max_gen_toks",
 )

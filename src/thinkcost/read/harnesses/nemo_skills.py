@@ -55,4 +55,4 @@ def _grade(row: Record) -> bool | float | None:
     return score(dig(row.get("graded_list"), 0) if grade is None else grade)
 
 
-READER = Reader("NeMo-Skills output", _matches, _read)
+READER = Reader("NeMo-Skills output", _matches, _read, cap_name="inference.tokens_to_generate")

@@ -111,4 +111,4 @@ def _is_results(record: Record) -> bool:
 
 
 _SCORES = SideFile("OpenCompass's scores", _is_results, "the whole output folder, which has predictions/")
-READER = Reader("OpenCompass predictions", _matches, _read, (_SCORES,))
+READER = Reader("OpenCompass predictions", _matches, _read, (_SCORES,), cap_name="max_out_len")

@@ -28,4 +28,4 @@ _SUMMARY = SideFile(
     has("num_samples", "num_scores", "timeout_samples"),
     "the .jsonl file that --save_outputs writes",
 )
-READER = Reader("Qwen2.5-Math output", _matches, _read, (_SUMMARY,))
+READER = Reader("Qwen2.5-Math output", _matches, _read, (_SUMMARY,), cap_name="--max_tokens_per_call")

@@ -5,10 +5,11 @@ from functools import reduce
 from msgspec.structs import replace
 
 from thinkcost.errors import InputError, NotALog
-from thinkcost.read.cells import ColumnPath, child, count_replies, names_of
+from thinkcost.read.cells import ColumnPath, child, count_replies, names_of, unquoted
 from thinkcost.read.layout import Layout
 from thinkcost.read.names import USUAL_NAMES
 from thinkcost.read.options import ReadOptions
+from thinkcost.read.providers.bodies import cap_name_of
 from thinkcost.read.records import Record
 from thinkcost.read.tables import conventions, counts, keys, leftovers, texts
 from thinkcost.read.tables.asked_columns import take_asked
@@ -23,11 +24,17 @@ from thinkcost.read.tables.levels import Nested, find_nesting
 from thinkcost.read.tables.opaque_columns import check_opaque_columns
 from thinkcost.read.tables.refusals import columns_seen, kind_of
 from thinkcost.schema import LOG_MARK
+from thinkcost.vocabulary import CAP_NAMES
 
 # What a user can add to a provider's response, beside its own keys.
 _ADDED = ("run", "benchmark", "item", "prompt", "gold", "correct", "workload", "max_tokens", "cost", "completed")
 _ONLY_BY_NAME = ("workload", "tokens_estimated", "reasoning_hidden", "retry_of", "retry_cap")
 _IN_BODIES = ("model", "item", "max_tokens", "finish_reason")  # that --by and --map run= can name
+# The names of the cap in TRL and in verl, and the columns that their logs have.
+_TRAINERS = {
+    "max_completion_length": {"step", "prompt", "completion", "advantage"},
+    "data.max_response_length": {"step", "input", "output", "score"},
+}
 _CHATS = {("prompt", "prompt"), ("messages", "prompt"), ("request", "messages", "prompt")}
 
 
@@ -52,7 +59,18 @@ def table_layout(sample: list[Record], is_one_record: bool, place: str, options:
     _note_earlier_turns(table, nested.rows)
     notes = table.notes if LOG_MARK in sample[0] else [*table.columns_taken(), *table.notes]
     seen = frozenset(names_of(nested.rows))
-    return replace(layout, nesting=nested.nesting, body=body, fields=table.choices, seen=seen, notes=tuple(notes))
+    layout = replace(layout, nesting=nested.nesting, body=body, fields=table.choices, seen=seen, notes=tuple(notes))
+    return replace(layout, cap_name=_cap_name(layout, nested.rows))
+
+
+def _cap_name(layout: Layout, rows: list[Record]) -> str | None:
+    if layout.body is not None:
+        bodies = (unquoted(reduce(child, layout.body, row)) for row in rows[:20])
+        return next(filter(None, (cap_name_of(body) for body in bodies if responses_in(body))), None)
+    column = layout.fields["max_tokens"].paths[0][-1] if "max_tokens" in layout.fields else None
+    if column in CAP_NAMES and column != "max_tokens":  # tables use that name whatever the server calls it
+        return str(column)
+    return next((name for name, columns in _TRAINERS.items() if columns <= layout.seen), None)
 
 
 def _columns(nested: Nested) -> list[Column]:

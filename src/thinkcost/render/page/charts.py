@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 from thinkcost.analyse.chart_data import length_bins, workload_points
 from thinkcost.analyse.ranking import Ranking
 from thinkcost.analyse.run_figures import Figures
-from thinkcost.analyse.runs import KINDS, Run
+from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.budget_data import RunBudget
 from thinkcost.diagnose.comparison_data import RunComparison
 from thinkcost.numerals import percent, value_text, with_interval
 from thinkcost.render.comparison_blocks import waterfall_bars
+from thinkcost.render.overview import BAR_KINDS, tokens_by_kind
 from thinkcost.wording import visible
 
 Row = dict[str, Any]
@@ -28,7 +29,7 @@ def _chart(
     spec: str, title: str, caption: str, rows: list[Row], marks: list[Row] | None = None, height: int = 230
 ) -> list[Chart]:
     kinds = {row["kind"] for row in rows if "kind" in row}
-    legend = [kind for kind in (*KINDS, "replay", "forecast", "gain", "loss") if kind in kinds]
+    legend = [kind for kind in (*BAR_KINDS, "replay", "forecast", "gain", "loss") if kind in kinds]
     coloured = [row | {"colour": f"var(--{row['kind']})"} if "kind" in row else row for row in rows]
     return [Chart(spec, title, caption, coloured + (marks or []), legend, height)] if rows else []
 
@@ -41,8 +42,8 @@ def tokens(runs: list[Figures]) -> list[Chart]:
     rows = []
     for run in runs:
         start = 0.0
-        for kind in KINDS:
-            if run.token_split and run.total_tokens and (spent := getattr(run.token_split, kind)):
+        for kind, spent in tokens_by_kind(run).items():
+            if run.total_tokens:
                 share = spent / run.total_tokens
                 label = percent(share) if share >= 0.11 else ""
                 place = {"start": start, "middle": start + share / 2, "end": min(start + share, 1)}

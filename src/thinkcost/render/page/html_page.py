@@ -19,6 +19,7 @@ from thinkcost.numerals import value_text
 from thinkcost.render import budget_blocks, comparison_blocks, report_blocks
 from thinkcost.render.page import charts
 from thinkcost.render.page.chart_specs import spec
+from thinkcost.render.report_tables import all_tables
 from thinkcost.schema import Texts
 from thinkcost.wording import count, visible
 
@@ -41,7 +42,7 @@ def report_page(report: ReportData, budget: BudgetData, study: Study, texts: Tex
         result=report,
         runs=runs,
         tokens=charts.tokens([*runs]),
-        tables=report_blocks.details(report),
+        tables=all_tables(runs, report.rank_correlation),
         rankings=[chart for ranking in report.rankings for chart in charts.rankings(ranking, study.figures)],
         panels={run.name: by_run[run.name] for run in runs if by_run[run.name]},
     )

@@ -1,0 +1,100 @@
+"""The sentences at the top of a report: what limits its figures, and which run is best."""
+
+from collections import Counter
+
+import polars as pl
+
+from thinkcost.analyse.ranking import Doubt, Ranking
+from thinkcost.analyse.run_figures import Study
+from thinkcost.numerals import points, value_text, with_interval
+from thinkcost.wording import count, listing
+
+_MANY = 0.1  # of a run's responses
+_MOST_RANKINGS = 3
+
+
+def headlines(study: Study, margin: float) -> list[str]:
+    rankings = study.rankings
+    lines = [_about_failures(study), _about_unread_answers(study)]
+    if len(rankings) > _MOST_RANKINGS:
+        lines.append(_tally(study))
+    else:
+        lines += [_about_ranking(ranking, study, margin) for ranking in rankings]
+    if rankings:
+        lines.append(_about_unranked(study))
+    elif study.items_differ and sum(bool(each.accuracy) for each in study.figures.values()) > 1:
+        lines.append("No best run: the runs have too few items in common, or the log does not name its items.")
+    return [line for line in lines if line]
+
+
+def _about_failures(study: Study) -> str | None:
+    failing = [each for each in study.figures.values() if each.outcomes["error"] >= _MANY * each.responses]
+    failing.sort(key=lambda each: -each.outcomes["error"] / each.responses)
+    where = listing((f"{each.outcomes['error']:,} of {each.responses:,} in {each.name}" for each in failing), 3)
+    return f"Many requests failed: {where}. The figures cover only the others, so retry them first." if where else None
+
+
+def _about_unread_answers(study: Study) -> str | None:
+    shares = {}
+    for run in study.runs:
+        unread = int((run.where(pl.col("grader") == "undecided") & ~run.graded & ~run.cut).sum())
+        if unread and unread >= _MANY * (completed := int((~run.cut).sum())):
+            shares[run.name] = f"{unread:,} of {count(completed, 'completed response')}"
+    if not shares:
+        return None
+    where = listing((f"{share} in {name}" for name, share in shares.items()), 3)
+    return (
+        f"thinkcost could not grade {where}. They count as ungraded, not as wrong, so accuracy and any ranking "
+        "rest on the other responses. Give your own grades with --map correct=COLUMN."
+    )
+
+
+def _about_unranked(study: Study) -> str | None:
+    accuracies = [(run.name, run.accuracy) for run in study.figures.values() if run.accuracy and not run.mean_tokens]
+    accuracies.sort(key=lambda each: -each[1].value)
+    names = listing((f"{name} ({value_text(accuracy, '%')} accurate)" for name, accuracy in accuracies), 3)
+    return f"Not ranked, as there are no token figures: {names}." if names else None
+
+
+def _tally(study: Study) -> str:
+    log_names = {run.name: run.log_name for run in study.runs}
+    wins = Counter(log_names[ranking.best] for ranking in study.rankings if ranking.best)
+    sets, undecided = f"{len(study.rankings):,} sets of items", len(study.rankings) - wins.total()
+    if not wins:
+        return f"No best run in any of the {sets}: the data cannot tell."
+    winners = listing((f"{name} in {times:,}" for name, times in wins.most_common()), 3)
+    return f"Best, of {sets}: {winners}." + (f" In {undecided:,} the data cannot tell." if undecided else "")
+
+
+def _about_ranking(ranking: Ranking, study: Study, margin: float) -> str:
+    scope = f" of {listing(ranking.runs, 3)}" if len(ranking.runs) < len(study.runs) else ""
+    if ranking.items_left_out:
+        scope += f", leaving out up to {count(ranking.items_left_out, 'item')} that not every run has"
+    if not any(study.figures[name].outcomes["correct"] for name in ranking.runs):
+        return f"No best run{scope}: none has a correct response."
+    if ranking.doubt:
+        return f"No best run{scope}: {_about_doubt(ranking, ranking.doubt, study)}"
+    best = study.figures[str(ranking.best)]
+    price = f"{'an estimated ' if best.tokens_estimated else ''}{value_text(best.tokens_per_correct, 'tokens')} tokens"
+    price += f" ({value_text(best.cost_per_correct, '$')})" if best.cost_per_correct else ""
+    if ranking.within_noise == [best.name] and best.name == ranking.most_accurate:
+        reason = "No other run is as accurate."
+    else:
+        reason = f"It is cheaper than the runs of like accuracy, and at most {points(margin)} behind any of them."
+    accuracy = value_text(best.accuracy, "%")
+    return f"Best{scope}: {best.name}, {accuracy} accurate at {price} per correct answer. {reason}"
+
+
+def _about_doubt(ranking: Ranking, doubt: Doubt, study: Study) -> str:
+    top = study.figures[ranking.most_accurate]
+    if doubt.cause == "few_items":
+        return f"{count(top.items, 'item')} cannot show one."
+    if doubt.cause == "missing":
+        return f"failed or ungraded responses could change the order of {top.name} and {doubt.rival}."
+    text = (
+        f"the data cannot tell. {top.name} is {value_text(top.accuracy, '%')} accurate. "
+        f"{doubt.rival} differs by {with_interval(doubt.accuracy_difference, 'points', '+')}"
+    )
+    if doubt.price_ratio:
+        text += f", at {with_interval(doubt.price_ratio, '×')} the {ranking.cheapest_by} per correct answer"
+    return f"{text}."
