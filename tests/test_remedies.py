@@ -185,7 +185,7 @@ def test_a_run_that_is_often_wrong_is_told_where_and_who_does_better():
 
     [finding] = reports(run("weak", 1000, lambda n: n < 50) + run("strong", 2950, lambda n: n < 90))["weak"]["findings"]
     assert "0% on workloads of 2+, and 100% on the rest" in finding["evidence"]
-    assert finding["remedy"] == "strong solves 40 of its 50 missed items at 2.9× the tokens."
+    assert finding["remedy"] == "strong solves 40 of the 50 missed items at 2.9× the tokens."
 
 
 def test_no_weak_spot_is_found_in_noise():

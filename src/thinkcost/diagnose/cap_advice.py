@@ -110,7 +110,9 @@ def about_higher(higher: HigherCap | None, run: Run) -> CapAdvice:
         change = f"Give the requests with a cap of {run.caps.cut_length:,} the {higher.cap:,} that others have"
     else:
         change = f"Raise the cap to {higher.cap:,}"
-    unchecked = "" if loops_are_known(run) else " This assumes that they do not loop, which the log cannot show."
+    unchecked = (
+        "" if loops_are_known(run) else " This assumes that cut responses do not loop, which the log cannot show."
+    )
     brief = (
         f"forecast at {higher.cap:,}: {value_text(higher.gain, 'points', '+')} points "
         f"for {percent(higher.token_increase)} more tokens"

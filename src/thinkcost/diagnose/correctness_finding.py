@@ -40,7 +40,7 @@ def correctness(run: Run, study: Study, found: Bottlenecks) -> Finding:
         summary += f" ({here})"
     remedy = action = "The log shows no setting that would fix the wrong answers."
     if better := _best_solver(run, study):
-        solves = f"{better.name} solves {better.solved:,} of its {count(better.missed, 'missed item')}{_price(better)}"
+        solves = f"{better.name} solves {better.solved:,} of the {count(better.missed, 'missed item')}{_price(better)}"
         action = "Switch to the run named, if its answers are worth its price."
         remedy, summary = f"{solves}.", f"{summary}; {solves}"
     return Finding(CORRECTNESS, evidence, remedy, summary, action, examples=longest_examples(run, missed))
