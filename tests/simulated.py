@@ -32,7 +32,8 @@ def write_lines(path, rows):
 
 def prose(words, seed=0):
     rng = random.Random(seed)
-    return " ".join("".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 7))) for _ in range(words)) + "."
+    made_up = ("".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 7))) for _ in range(words))
+    return " ".join("the" if place % 9 == 4 else word for place, word in enumerate(made_up)) + "."
 
 
 def exact_run(name, responses, completed, correct, tokens, cap=None, **shared):

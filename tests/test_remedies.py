@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import string
 
 import pytest
 from simulated import exact_run, prose, remedies, report, reports
@@ -159,13 +160,42 @@ def test_copying_is_a_fault_only_where_the_task_is_not_to_edit(texts, copies):
     assert (report(rows)["profile"] == "degenerate") == copies
 
 
+GIBBERISH = {
+    "words": lambda rng: " ".join("".join(rng.choices(string.ascii_lowercase, k=5)) for _ in range(600)),
+    "sentences": lambda rng: prose(700, rng.random()).replace(" the ", ". "),
+    "characters": lambda rng: "".join(rng.choices(string.printable[:95], k=2500)),
+    "chinese": lambda rng: "".join(chr(rng.randrange(0x4E00, 0x9000)) for _ in range(1000)),
+}
+
+
+@pytest.mark.parametrize("kind", GIBBERISH)
 @pytest.mark.parametrize("field", ["trace", "answer"])
-def test_gibberish_gets_no_more_room(field):
-    rows = [{"tokens": 600 + 10 * n, "completed": True, "trace": prose(600, n), "answer": "Yes."} for n in range(30)]
-    rows += [{"tokens": 1000, "completed": False, "answer": "", field: prose(700, n)[:-1]} for n in range(10)]
+def test_gibberish_gets_no_more_room(field, kind):
+    rng, cut = random.Random(0), {"tokens": 1000, "finish_reason": "length", "answer": ""}
+    rows = [{"tokens": 600 + n, "finish_reason": "stop", "trace": prose(600, n), "answer": "Yes."} for n in range(30)]
+    rows += [cut | {field: GIBBERISH[kind](rng)} for _ in range(10)]
     run = report(rows)
     assert run["profile"] == "degenerate" and "gibberish" in run["findings"][0]["evidence"]
     assert (budget(rows)["recommended_cap"] or 0) <= 1000
+
+
+def test_several_runaway_calls_do_not_set_the_cap():
+    rows = [{"tokens": n, "finish_reason": "stop"} for n in (350_000, 200_000, 60_000, *range(3000, 6700, 100))]
+    assert budget(rows)["recommended_cap"] < 10_000 and len(report(rows)["findings"][0]["examples"]) == 3
+
+
+@pytest.mark.parametrize("hard", [3, 8])
+def test_a_small_hard_benchmark_is_no_runaway_and_is_not_cut_off(hard):
+    rows = exact_run("a", 1000, 1000, 900, lambda n: 300 + n % 200, benchmark=lambda n: "easy")
+    rows += exact_run("a", hard, hard, hard, lambda n: 15_000 + n, benchmark=lambda n: "hard")
+    assert report(rows)["profile"] == "balanced" and budget(rows)["recommended_cap"] > 15_000
+
+
+def test_cuts_by_the_context_window_give_no_cap():
+    rows = [{"input_tokens": 2000 + 20 * n, "max_tokens": 8000, "finish_reason": "length"} for n in range(60)]
+    rows = [row | {"tokens": 8192 - row["input_tokens"]} for row in rows]
+    rows += [row | {"tokens": 900 + n, "finish_reason": "stop"} for n, row in enumerate(rows)]
+    assert "context window" in remedies(report(rows)) and budget(rows)["recommended_cap"] is None
 
 
 def test_real_traces_are_no_gibberish(data):

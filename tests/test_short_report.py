@@ -39,7 +39,7 @@ def test_an_ungraded_runs_bar_splits_its_tokens():
     assert report(rows)["ungraded_split"] == {"longest_tenth": 1100, "the_rest": 900}
     rows = [row | {"reasoning_tokens": row["tokens"] - 50} for row in rows]
     assert report(rows)["ungraded_split"] == {"reasoning": 1500, "reply": 500}
-    assert "▚" * 24 + "▓" * 8 in thinkcost.analyze(rows).render()
+    assert "▚" * 24 + "▀" * 8 in thinkcost.analyze(rows).render()
 
 
 def test_a_comparison_of_many_groups_is_short(data, cli):

@@ -41,7 +41,7 @@ def winners(accuracies, items, trials):
         table = template.with_columns(
             tokens=(tokens * np.repeat([1, 0.97], items)).astype(int), correct=correct, outcome=outcome
         )
-        yield rank_runs(split_runs(table), 0.03)[0].best
+        yield rank_runs(split_runs(table), [], 0.03)[0].best
 
 
 @pytest.mark.parametrize("items", [30, 100])
@@ -185,7 +185,9 @@ def test_the_overall_gate_is_the_gate_without_groups():
     rows += exact_run("b", 400, 400, 300, lambda n: [200, 900][n % 2] + n % 7, half=lambda n: n % 2)
     result = thinkcost.compare(rows, "a", by="half")
     assert [each["gate"] for each in result.to_dict()["comparisons"]][0] == "fail"
-    assert result.to_dict()["overall"] == [change(rows)] and not result.failed(strict=True)
+    [overall] = result.to_dict()["overall"]
+    assert overall.pop("verdict").endswith("the gate fails for b (half=0).")
+    assert overall.items() <= change(rows).items() and not result.failed(strict=True)
     assert "overall gate: pass" in result.render() and "overall gate: pass" in result.render("html")
 
 
@@ -217,3 +219,65 @@ def test_runs_that_name_no_items_have_no_winner_and_can_only_fail():
 
     assert thinkcost.analyze(rows(100)).to_dict()["rankings"] == []
     assert [change(rows(tokens))["gate"] for tokens in (100, 3000)] == ["inconclusive", "fail"]
+
+
+def twins(items=400, correct=320, **changed):
+    """Two runs with the same answers. `changed` gives the second run's columns from the first's rows."""
+    base = exact_run("a", items, items, correct, lambda n: 1000 + 5 * n, cost=lambda n: None)
+    return base + [row | {"run": "b"} | {name: make(row) for name, make in changed.items()} for row in base]
+
+
+def test_missing_counts_of_the_longest_responses_are_no_saving():
+    result = change(twins(token_count=lambda row: row["token_count"] if row["item"] < 280 else None))
+    assert result["token_ratio"]["value"] == 1 < result["missing"]["worst_token_ratio"]["value"]
+    assert "120 responses with no count" in result["verdict"].split(". ")[0]
+
+
+def test_costs_that_are_only_partly_logged_still_count():
+    rows = twins(token_count=lambda row: row["token_count"] // 2, cost=lambda row: 0.08 if row["item"] % 3 else None)
+    rows = [row | {"cost": 0.01} if row["run"] == "a" else row for row in rows]
+    assert (change(rows)["gate"], ranking(rows)["best"]) == ("fail", "a")
+
+
+def test_less_output_for_far_more_input_is_no_saving():
+    rows = twins(token_count=lambda row: row["token_count"] // 2)
+    rows = [row | {"input_tokens": 500 if row["run"] == "a" else 40_000} for row in rows]
+    result = change(rows)
+    assert result["gate"] == "inconclusive" and "saving" not in result["verdict"] and "80" in result["verdict"]
+    assert ranking(rows)["best"] is None and reports(rows)["a"]["profile"] == "balanced"
+
+
+def test_absent_rows_count_as_missing_results():
+    rows = twins(1000, 800, token_count=lambda row: row["token_count"] // 2)
+    rows = [row for row in rows if row["run"] == "a" or row["item"] >= 70]
+    result = change(rows)
+    assert result["missing"]["worst_accuracy"]["value"] == pytest.approx(-0.07)
+    assert "no verdict" in result["verdict"] and ranking(rows)["best"] is None
+
+
+def test_a_retry_makes_a_failure_good_but_another_sample_does_not():
+    def gate(samples, failed_samples):
+        rows = [row | {"sample": n} for row in twins() for n in range(samples)]
+        failed = [row for row in rows if row["run"] == "b" and row["item"] < 80 and row["sample"] == 0]
+        kept = [row for row in rows if not (failed_samples and row in failed)]
+        return change(failing(failed, lambda row: True) + kept)["gate"]
+
+    assert (gate(1, False), gate(2, True)) == ("pass", "fail")
+
+
+def test_a_third_of_the_correct_answers_is_not_the_best():
+    rows = exact_run("a", 1000, 1000, 28, lambda n: 1000) + exact_run("b", 1000, 1000, 9, lambda n: 100)
+    assert ranking(rows)["best"] == "a"
+
+
+def test_a_better_run_on_most_of_the_items_leaves_no_best():
+    rows = exact_run("a", 400, 400, 200, lambda n: 100) + exact_run("b", 400, 400, 100, lambda n: 100)
+    result = ranking(rows + exact_run("c", 300, 300, 290, lambda n: 100))
+    assert (result["best"], result["doubt"]["rival"]) == (None, "c")
+
+
+def test_many_more_cuts_fail_the_gate_without_grades():
+    rows = [
+        {"run": run, "item": n, "tokens": 500, "completed": run == "a" or n < 30} for run in "ab" for n in range(99)
+    ]
+    assert change(rows)["gate"] == "fail"

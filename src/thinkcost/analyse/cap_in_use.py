@@ -46,6 +46,8 @@ def _cut_length(cuts: pl.DataFrame, longest_finished: float) -> int | None:
     )
     length = int(cuts.select(pl.col("length").quantile(0.5, "higher")).item())
     near = cuts.filter((pl.col("length") - length).abs() <= length * pl.when(_ESTIMATED).then(0.25).otherwise(0.02))
+    if near.height < cuts.height / 4:
+        return None
     if near["as_asked"].any():
         return length
     if near["tokens_estimated"].all():

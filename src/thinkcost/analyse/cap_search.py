@@ -82,6 +82,10 @@ def lower_cap(run: Run, max_loss: float) -> LowerCap | None:
     safe = _safe_cap(run.tokens, protected, run.items.count, max_loss)
     if safe is None or not run.tokens.sum():
         return None
+    # What is a small loss of the whole may be all of a small and hard benchmark.
+    for places in run.benchmarks if len(run.benchmarks) > 1 else ():
+        if len(lengths := run.tokens[places][protected[places]]):
+            safe = max(safe, _rounded_up(np.quantile(lengths, 1 - min(1, 5 * max_loss), method="higher")))
     # A loss within the limit is still no use if it saves a smaller share of the tokens.
     tried = (safe, _rounded_up(_HEADROOM * run.tokens[protected].max()), _rounded_up(_HEADROOM * run.tokens.max()))
     cap = next(cap for cap in tried if stopping(run, run.tokens > cap, cap).lowers_price(run))

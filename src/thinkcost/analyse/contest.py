@@ -1,37 +1,57 @@
-"""Two runs on the same items, with the best and the worst that their failed and ungraded responses could mean."""
+"""Two runs on the same items, with the best and the worst that their missing results could mean."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from thinkcost.analyse.decomposition import mean_cost
-from thinkcost.analyse.intervals import Mask, Quantity, gap_interval
+from thinkcost.analyse.intervals import Array, Mask, Quantity, gap_interval
 from thinkcost.analyse.pairing import Match, Pair, match_items, pair
 from thinkcost.analyse.runs import Run
 
 FEWEST_ITEMS = 10  # for any verdict
 FAILED, UNGRADED = pl.col("outcome") == "error", pl.col("outcome") == "ungraded"
 _CORRECT = pl.col("outcome") == "correct"
+_MAY_BE_CORRECT = _CORRECT | FAILED | UNGRADED
+_INPUT_PRICE = 0.25  # of an output token's; few providers ask more
+
+Unit = Literal["tokens", "cost", "input_tokens", "all_tokens"]  # the last weighs input and output by their usual prices
 
 
-def charged(run: Run) -> Run:
-    """The run with each failed request as a wrong answer, as long and as costly as its worst response."""
-    if run.errors.is_empty():
+def amounts(run: Run, unit: Unit) -> Array:
+    return run.tokens + _INPUT_PRICE * run.numbers("input_tokens") if unit == "all_tokens" else run.numbers(unit)
+
+
+def has_costs(run: Run) -> bool:
+    return bool(run.rows["cost"].sum())
+
+
+def price_ratio(paired: Pair, unit: Unit) -> Quantity:
+    """Of the mean response, on the items for which both runs have the figure."""
+    base, other = paired.runs
+    known = [~np.isnan(amounts(run, unit)) for run in paired.runs]
+    if paired.key and not all(each.all() for each in known):
+        both = (base.item_means(known[0]) > 0) & (other.item_means(known[1]) > 0)
+        known = [each & both[run.items.index] for each, run in zip(known, paired.runs, strict=True)]
+    return other.items.mean(amounts(other, unit), known[1]) / base.items.mean(amounts(base, unit), known[0])
+
+
+def charged(run: Run, beside: Run | None = None) -> Run:
+    """The run at its worst: a failed request is a wrong answer, and a missing count or cost is the largest seen."""
+    whole, highest = run.with_failures, {}
+    for name in ("tokens", "cost"):
+        if run.rows[name].count() and (whole is not run or run.rows[name].has_nulls()):
+            highest[name] = pl.concat([run.rows[name], (beside or run).rows[name]]).max()
+    if whole is run and not highest:
         return run
-    whole = run.with_failures
     rows = whole.rows.with_columns(
-        *(pl.when(FAILED).then(pl.max(name)).otherwise(name).alias(name) for name in ("tokens", "cost")),
+        *(pl.when(~FAILED).then(name).fill_null(most) for name, most in highest.items()),
         correct=pl.when(FAILED).then(pl.lit(False if run.graded.any() else None)).otherwise("correct"),
         outcome=pl.when(FAILED).then(pl.lit("wrong")).otherwise("outcome"),
     )
     return replace(whole, rows=rows)
-
-
-def price(run: Run, in_money: bool) -> Quantity:
-    """Of a response."""
-    return mean_cost(run) if in_money else run.items.mean(run.tokens)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +60,7 @@ class Contest:
 
     base: Run
     other: Run
+    on_shared_items: bool = False  # if not, the items of `base` that `other` lacks are missing results too
 
     @cached_property
     def match(self) -> Match:
@@ -53,14 +74,18 @@ class Contest:
     @cached_property
     def requested(self) -> Pair:
         """The items that both runs were given, with the failed requests among the rows."""
-        if self.base.errors.is_empty() and self.other.errors.is_empty():
-            return self.answered
-        return pair(self.base.with_failures, self.other.with_failures, self.match)
+        base, other = self.base.with_failures, self.other.with_failures
+        return self.answered if base is self.base and other is self.other else pair(base, other, self.match)
 
     @cached_property
     def at_worst(self) -> Pair:
-        """For the prices: `other` is charged for its failed requests."""
-        return self.answered if self.other.errors.is_empty() else pair(self.base, charged(self.other), self.match)
+        """For the prices: `other` is charged for what is missing in it."""
+        other = charged(self.other, self.base)
+        return self.answered if other is self.other else pair(self.base, other, self.match)
+
+    @property
+    def unit(self) -> Unit:
+        return "cost" if has_costs(self.base) and has_costs(self.other) else "tokens"
 
     def counts(self, which: pl.Expr) -> tuple[int, int]:
         first, second = (int(run.where(which).sum()) for run in self.requested.runs)
@@ -74,11 +99,11 @@ class Contest:
     @cached_property
     def worst_gap(self) -> Quantity:
         """In accuracy, if all that is missing in `base` is correct and nothing that is missing in `other`."""
-        return self._gap(_CORRECT | FAILED | UNGRADED, _CORRECT)
+        return self._with_absent(self._gap(_MAY_BE_CORRECT, _CORRECT), _MAY_BE_CORRECT, 0)
 
     @cached_property
     def best_gap(self) -> Quantity:
-        return self._gap(_CORRECT, _CORRECT | FAILED | UNGRADED)
+        return self._with_absent(self._gap(_CORRECT, _MAY_BE_CORRECT), _CORRECT, 1)
 
     @property
     def charged_gap(self) -> Quantity:
@@ -92,14 +117,29 @@ class Contest:
         return bool(self.answered.shared >= FEWEST_ITEMS and gap and gap.is_above(0))
 
     def keeps_accuracy(self, margin: float) -> bool:
-        """Whether `other` is at most `margin` less accurate, with one-sided 95% confidence and in the worst case."""
+        """Whether `other` loses at most `margin`, and at most a tenth of the correct answers.
+
+        This must hold with one-sided 95% confidence, and in the worst case.
+        """
         gap = gap_interval(self.worst_gap, alpha=0.1)
-        return bool(self.requested.key and gap and gap.is_above(-margin))
+        return bool(self.answered.shared and gap and gap.is_above(-min(margin, self.base.correct.mean() / 10)))
 
     def _gap(self, right_in_base: pl.Expr, right_in_other: pl.Expr) -> Quantity:
         base, other = self.requested.runs
         old = base.items.rate(base.where(right_in_base), self._gradable[base.items.index])
         return other.items.rate(other.where(right_in_other), self._gradable[other.items.index]) - old
+
+    def _with_absent(self, gap: Quantity, right_in_base: pl.Expr, accuracy_of_other: int) -> Quantity:
+        """Add the items that only `base` has."""
+        paired = self.requested
+        if self.on_shared_items or not (paired.key and paired.only_base):
+            return gap
+        right, shared = (
+            float(run.item_means(run.where(right_in_base)).sum()) for run in (self.base.with_failures, paired.base)
+        )
+        items = gap.items + paired.only_base
+        scaled = gap.times(gap.items / items)
+        return replace(scaled, value=scaled.value + (accuracy_of_other * paired.only_base - (right - shared)) / items)
 
     @cached_property
     def _gradable(self) -> Mask:

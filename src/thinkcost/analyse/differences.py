@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from thinkcost.analyse.contest import FAILED, UNGRADED, Contest, price
+from thinkcost.analyse.contest import FAILED, UNGRADED, Contest, price_ratio
 from thinkcost.analyse.decomposition import Factors, factors, loop_share, trace_means
 from thinkcost.analyse.intervals import Estimate, Quantity, gap_interval, interval, ratio_interval, student
 from thinkcost.analyse.pairing import Pair, names_items
@@ -27,7 +27,6 @@ class Side(msgspec.Struct):
     mean_tokens: float | None
     correct: int
     responses: int
-    with_cost: int
     looping: int | None
     cap: int | None
 
@@ -71,11 +70,13 @@ class ItemChange(msgspec.Struct):
 
 
 class Missing(msgspec.Struct):
-    """Failed and ungraded responses, and what they could mean. Pairs are the baseline's count, then the run's."""
+    """Results that are missing, and what they could mean. Pairs are the baseline's count, then the run's."""
 
     requests: tuple[int, int]
     failed: tuple[int, int]
     ungraded: tuple[int, int]
+    uncounted: tuple[int, int]  # responses with no token count, and with no cost
+    unpriced: tuple[int, int]
     failure_difference: Estimate | None
     worst_accuracy: Estimate | None  # these three are differences, as `Contest` defines them
     charged_accuracy: Estimate | None
@@ -102,6 +103,8 @@ class Difference(msgspec.Struct):
     completion_difference: Estimate | None
     token_ratio: Estimate | None
     cost_ratio: Estimate | None
+    input_ratio: Estimate | None
+    all_tokens_ratio: Estimate | None  # input and output, weighed by their usual prices
     log_ratio: LogRatio
     tokens_per_extra_correct: float | None
     items_needed: int | None  # to detect an accuracy difference of this size with 80% power
@@ -137,8 +140,10 @@ def difference(contest: Contest, alpha: float) -> Difference:
         after=_side(paired.other, new),
         accuracy_difference=gap_interval(gain, alpha),
         completion_difference=gap_interval(new.completion - old.completion, alpha),
-        token_ratio=_price_ratio(paired, alpha, in_money=False),
-        cost_ratio=_price_ratio(paired, alpha, in_money=True),
+        token_ratio=ratio_interval(price_ratio(paired, "tokens"), alpha),
+        cost_ratio=ratio_interval(price_ratio(paired, "cost"), alpha) if contest.unit == "cost" else None,
+        input_ratio=ratio_interval(price_ratio(paired, "input_tokens"), alpha),
+        all_tokens_ratio=ratio_interval(price_ratio(paired, "all_tokens"), alpha),
         log_ratio=_log_ratio(old, new, alpha),
         tokens_per_extra_correct=extra_tokens / gain.value if gain.value > 1e-12 and extra_tokens > 0 else None,
         items_needed=_items_needed(gain, alpha) if paired.key else None,
@@ -152,26 +157,30 @@ def difference(contest: Contest, alpha: float) -> Difference:
     )
 
 
-def _price_ratio(paired: Pair, alpha: float, in_money: bool) -> Estimate | None:
-    return ratio_interval(price(paired.other, in_money) / price(paired.base, in_money), alpha)
-
-
 def _missing(contest: Contest, alpha: float) -> Missing | None:
-    failed = contest.counts(FAILED)
+    failed, (base, other) = contest.counts(FAILED), contest.requested.runs
     is_graded = contest.base.graded.any() and contest.other.graded.any()
     ungraded = contest.counts(UNGRADED) if is_graded else (0, 0)
-    if not any(failed + ungraded):
+    uncounted, unpriced = (
+        contest.counts(pl.col(name).is_null() & ~FAILED) if base.rows[name].sum() and other.rows[name].sum() else (0, 0)
+        for name in ("tokens", "cost")
+    )
+    if not any(failed + ungraded + uncounted + unpriced) and not (
+        contest.requested.key and contest.requested.only_base
+    ):
         return None
     return Missing(
-        requests=(contest.requested.base.rows.height, contest.requested.other.rows.height),
+        requests=(base.rows.height, other.rows.height),
         failed=failed,
         ungraded=ungraded,
+        uncounted=uncounted,
+        unpriced=unpriced,
         failure_difference=gap_interval(contest.failure_gap, alpha),
         worst_accuracy=gap_interval(contest.worst_gap, alpha) if is_graded else None,
         charged_accuracy=gap_interval(contest.charged_gap, alpha) if is_graded else None,
         best_accuracy=gap_interval(contest.best_gap, alpha) if is_graded else None,
-        worst_token_ratio=_price_ratio(contest.at_worst, alpha, in_money=False),
-        worst_cost_ratio=_price_ratio(contest.at_worst, alpha, in_money=True),
+        worst_token_ratio=ratio_interval(price_ratio(contest.at_worst, "tokens"), alpha),
+        worst_cost_ratio=ratio_interval(price_ratio(contest.at_worst, "cost"), alpha),
     )
 
 
@@ -212,7 +221,7 @@ def _graded_alike(paired: Pair) -> Pair:
 def _side(run: Run, run_factors: Factors) -> Side:
     looping = int(run.looping.sum()) if run.traced else None
     values = {name: factor.known for name, factor in run_factors._asdict().items()}
-    counts = {"correct": int(run.correct.sum()), "responses": len(run.cut), "with_cost": run.rows["cost"].count()}
+    counts = {"correct": int(run.correct.sum()), "responses": len(run.cut)}
     return Side(**values, **counts, looping=looping, cap=run.cap)
 
 

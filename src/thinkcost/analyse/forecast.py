@@ -38,7 +38,8 @@ class AtCap(msgspec.Struct):
 def at_cap(run: Run, cap: int, window: float = WINDOW) -> AtCap:
     if run.no_replay:
         return AtCap(cap, "replay", None, None, None, declined=run.no_replay)
-    replayed = factors(replay(run, cap))
+    # At the cap in use nothing changes, even where an estimated count is a little above it.
+    replayed = factors(run if run.cap and cap >= run.cap else replay(run, cap))
     gets_room = run.cut_by_cap & (run.tokens < 0.99 * cap)
     if not gets_room.any():
         mean = interval(replayed.mean_tokens, 0, cap)

@@ -8,10 +8,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from thinkcost.analyse.contest import FEWEST_ITEMS, UNGRADED, Contest, charged, price
-from thinkcost.analyse.decomposition import factors, mean_cost
+from thinkcost.analyse.contest import FEWEST_ITEMS, UNGRADED, Contest, Unit, amounts, charged, has_costs, price_ratio
+from thinkcost.analyse.decomposition import factors
 from thinkcost.analyse.intervals import Array, Estimate, gap_interval, ratio_interval
+from thinkcost.analyse.pairing import Pair
 from thinkcost.analyse.runs import Run
+
+Cause = Literal["few_items", "missing", "unranked", "input", "noise"]
 
 
 class Rank(msgspec.Struct):
@@ -24,7 +27,7 @@ class Doubt(msgspec.Struct):
     """Why there is no best run: the most accurate one does not clearly beat this rival."""
 
     rival: str
-    cause: Literal["few_items", "missing", "noise"]
+    cause: Cause
     accuracy_difference: Estimate | None  # the rival less the most accurate run
     price_ratio: Estimate | None  # of a correct answer: the rival's over the most accurate run's
 
@@ -42,15 +45,14 @@ class Ranking(msgspec.Struct):
     doubt: Doubt | None
 
 
-def rank_runs(peers: list[Run], margin: float) -> tuple[Ranking | None, dict[str, Rank]]:
-    """`margin` is how much less accurate than another run the best one may be."""
-    graded = [run for run in peers if factors(run).accuracy.known is not None]
-    runs = [run for run in graded if np.nansum(run.tokens) > 0]
+def rank_runs(alike: list[Run], peers: list[Run], margin: float) -> tuple[Ranking | None, dict[str, Rank]]:
+    """Rank the runs in `alike`. The best one may be `margin` less accurate than any of them, or of their `peers`."""
+    runs = [run for run in alike if factors(run).accuracy.known is not None and np.nansum(run.tokens) > 0]
     if len(runs) < 2:
         return None, {}
-    in_money = all(mean_cost(run).known is not None for run in runs)
+    unit: Unit = "cost" if all(map(has_costs, runs)) else "tokens"
     fair = [_as_ranked(run) for run in runs]
-    accuracy, tokens = _accuracies(fair), _prices(fair, in_money=False)
+    accuracy, tokens = _accuracies(fair), np.array([factors(run).mean_tokens.value for run in fair])
     by_accuracy, by_rate = (
         pl.Series(values).round_sig_figs(12).rank(descending=True).to_numpy()
         for values in (accuracy, accuracy / tokens)
@@ -59,28 +61,35 @@ def rank_runs(peers: list[Run], margin: float) -> tuple[Ranking | None, dict[str
         run.name: Rank(float(first), float(second), not beaten)
         for run, first, second, beaten in zip(runs, by_accuracy, by_rate, _beaten(accuracy, tokens), strict=True)
     }
-    top = runs[int(np.lexsort((tokens, by_accuracy))[0])]
+    top, *rivals = (runs[place] for place in np.lexsort((tokens, by_accuracy)))
+    unranked = [run for run in peers if run.name not in ranks and run.graded.any()]
     contest = cache(Contest)
-    rivals = sorted(graded, key=lambda run: ranks[run.name].accuracy if run.name in ranks else 0)
+
+    def ahead_of(run: Run) -> Run | None:
+        return next((peer for peer in unranked if not contest(peer, run, True).keeps_accuracy(margin)), None)
 
     def wins(run: Run) -> bool:
-        return all(_beats(contest(rival, run), margin, in_money) for rival in rivals if rival is not run)
+        others = (rival for rival in (top, *rivals) if rival is not run)
+        return all(_beats(contest(rival, run), margin, unit) for rival in others) and not ahead_of(run)
 
-    best = next(filter(wins, _candidates(runs, fair, margin, in_money)), None)
-    others = [contest(rival, top) for rival in rivals if rival is not top]
-    close = [each.base for each in others if not each.is_more_accurate]
-    # With no best run, the cheapest of the close rivals is the one that the user must weigh.
-    rival = min(close or [others[0].base], key=lambda run: (run.name not in ranks, _price_of_correct(run, in_money)))
+    best = next(filter(wins, _candidates(runs, fair, margin, unit)), None)
+    close = [rival for rival in rivals if not contest(rival, top).is_more_accurate]
+    doubt = None
+    if not best and not close and (peer := ahead_of(top)):
+        doubt = _doubt(Contest(top, peer, True), unit, "unranked")
+    elif not best:  # the cheapest of the close rivals is the one that the user must weigh
+        doubt = _doubt(Contest(top, min(close or rivals[:1], key=lambda run: _price_of_correct(run, unit))), unit)
     varied = len(runs) > 2 and np.ptp(by_accuracy) > 0 and np.ptp(by_rate) > 0
+    pairs = (contest(rival, top).requested for rival in rivals)
     ranking = Ranking(
         runs=[run.name for run in runs],
         best=best.name if best else None,
         most_accurate=top.name,
         within_noise=[run.name for run in runs if run is top or run in close],
-        cheapest_by="cost" if in_money else "tokens",
+        cheapest_by=unit,
         rank_correlation=float(np.corrcoef(by_accuracy, by_rate)[0, 1]) if varied else None,
-        items_left_out=max(each.requested.only_base + each.requested.only_other for each in others),
-        doubt=None if best else _doubt(Contest(top, rival), in_money),
+        items_left_out=max(paired.only_base + paired.only_other for paired in pairs),
+        doubt=doubt,
     )
     return ranking, ranks
 
@@ -97,12 +106,8 @@ def _accuracies(runs: list[Run]) -> Array:
     return np.array([factors(run).accuracy.value for run in runs])
 
 
-def _prices(runs: list[Run], in_money: bool) -> Array:
-    return np.array([price(run, in_money).value for run in runs])
-
-
-def _price_of_correct(run: Run, in_money: bool) -> float:
-    return (price(run, in_money) / factors(run).accuracy).known or np.inf
+def _price_of_correct(run: Run, unit: Unit) -> float:
+    return (run.items.mean(amounts(run, unit)) / factors(run).accuracy).known or np.inf
 
 
 def _beaten(accuracy: Array, prices: Array) -> list[bool]:
@@ -111,40 +116,42 @@ def _beaten(accuracy: Array, prices: Array) -> list[bool]:
     return [bool(((points <= point).all(axis=1) & (points < point).any(axis=1)).any()) for point in points]
 
 
-def _candidates(runs: list[Run], fair: list[Run], margin: float, in_money: bool) -> list[Run]:
+def _candidates(runs: list[Run], fair: list[Run], margin: float, unit: Unit) -> list[Run]:
     """Cheapest first. None of them is beaten on both counts, in the figures shown or in those that are ranked."""
     accuracy = _accuracies(fair)
-    shown_prices, prices = (np.array([_price_of_correct(run, in_money) for run in each]) for each in (runs, fair))
+    shown_prices, prices = (np.array([_price_of_correct(run, unit) for run in each]) for each in (runs, fair))
     beaten = np.array(_beaten(accuracy, prices)) | _beaten(_accuracies(runs), shown_prices)
     eligible = ~beaten & (accuracy > max(accuracy.max() - margin, 0))
     return [runs[place] for place in np.argsort(prices, kind="stable") if eligible[place]]
 
 
-def _price_ratio(contest: Contest, in_money: bool) -> Estimate | None:
-    old, new = (price(run, in_money) / factors(run).accuracy for run in contest.at_worst.runs)
-    return ratio_interval(new / old)
+def _price_ratio(paired: Pair, unit: Unit) -> Estimate | None:
+    """Of a correct answer."""
+    old, new = (factors(run).accuracy for run in paired.runs)
+    return ratio_interval(price_ratio(paired, unit) / (new / old))
 
 
-def _beats(contest: Contest, margin: float, in_money: bool) -> bool:
-    """`other` is clearly more accurate; or it is not materially less accurate, and clearly cheaper.
-
-    A rival with no token figures is not ranked, so only its accuracy counts.
-    """
+def _beats(contest: Contest, margin: float, unit: Unit) -> bool:
+    """`other` is clearly more accurate; or it is not materially less accurate, and clearly cheaper."""
     if contest.is_more_accurate:
         return True
-    ratio = _price_ratio(contest, in_money)
-    has_price = price(contest.base, in_money).known is not None
-    return contest.keeps_accuracy(margin) and (not has_price or ratio is not None and ratio.is_below(1))
+    ratio = _price_ratio(contest.at_worst, unit)
+    # Without costs, fewer generated tokens are no saving if the input grows by more.
+    with_input = _price_ratio(contest.answered, "all_tokens") if unit == "tokens" else None
+    is_cheaper = ratio is not None and ratio.is_below(1) and not (with_input and with_input.value >= 1)
+    return is_cheaper and contest.keeps_accuracy(margin)
 
 
-def _doubt(contest: Contest, in_money: bool) -> Doubt:
+def _doubt(contest: Contest, unit: Unit, cause: Cause = "noise") -> Doubt:
     old, new = (factors(run).accuracy for run in contest.answered.runs)
-    gap = gap_interval(new - old)
+    gap, ratio = gap_interval(new - old), _price_ratio(contest.answered, unit)
     could_move = contest.best_gap.value - contest.worst_gap.value
-    is_clear = gap is not None and not gap.allows(0)
-    cause: Literal["few_items", "missing", "noise"] = "noise"
     if contest.requested.shared < FEWEST_ITEMS:
         cause = "few_items"
-    elif could_move >= 0.05 or could_move > 0 and is_clear:
+    elif cause == "noise" and (could_move >= 0.03 or could_move > 1e-9 and gap and not gap.allows(0)):
         cause = "missing"
-    return Doubt(contest.other.name, cause, gap, _price_ratio(contest, in_money))
+    elif cause == "noise" and unit == "tokens" and ratio:
+        with_input = _price_ratio(contest.answered, "all_tokens")
+        if with_input and not ratio.allows(1) and (ratio.value < 1) != (with_input.value < 1):
+            cause = "input"
+    return Doubt(contest.other.name, cause, gap, ratio)

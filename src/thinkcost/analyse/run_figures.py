@@ -97,13 +97,13 @@ def make_study(
     """Runs are ranked if there is a `rank_margin`: how much less accurate than another run the best may be."""
     overlap = cache(item_overlap)
     peer_sets = item_sets(runs, overlap, _PEER_OVERLAP)
-    rank_sets = [each for peers in peer_sets for each in item_sets(peers, overlap, _RANK_OVERLAP)]
+    rank_sets = [(each, peers) for peers in peer_sets for each in item_sets(peers, overlap, _RANK_OVERLAP)]
     if peer_workload:
         peer_sets = [with_peer_workload(peers) for peers in peer_sets]
         by_name = {run.name: run for peers in peer_sets for run in peers}
         runs = [by_name[run.name] for run in runs]
 
-    results = [] if rank_margin is None else [rank_runs(each, rank_margin) for each in rank_sets]
+    results = [] if rank_margin is None else [rank_runs(*each, rank_margin) for each in rank_sets]
     ranks = {name: rank for _, set_ranks in results for name, rank in set_ranks.items()}
     scores = _verbosity(runs, peer_sets, reference_tokens, reference_run)
     return Study(

@@ -99,6 +99,14 @@ class Run:
     def cap(self) -> int | None:
         return self.caps.cap
 
+    @cached_property
+    def benchmarks(self) -> list[np.ndarray]:
+        """For each benchmark, the places of its responses."""
+        if self.rows["benchmark"].n_unique() < 2:
+            return [np.arange(self.rows.height)]
+        places = self.rows.select("benchmark").with_row_index().group_by("benchmark").agg("index")
+        return [each.to_numpy() for each in places["index"]]
+
     @property
     def has_episodes(self) -> bool:
         """Whether more than a few responses have several calls."""
@@ -115,16 +123,26 @@ class Run:
         """Why a cap cannot be replayed on this run's token counts."""
         if self.has_episodes:
             return "a cap applies to each call, and these responses have several calls"
-        if not self.service.cap_limits_reasoning and self.rows["reasoning_tokens"].sum():
+        if not self.service.cap_limits_reasoning and self.rows["reasoning_tokens"].sum() and not self.cut_by_cap.any():
             return "xAI's cap applies only to the reply, and does not limit the reasoning"
         return None
 
     @cached_property
-    def with_failures(self) -> "Run":
-        """The same run, with its failed requests among the rows."""
+    def failures(self) -> pl.DataFrame:
+        """The failed requests that no retry has made good. After one, an item has as many responses as the others."""
         if self.errors.is_empty():
+            return self.errors
+        responses = self.rows.group_by("item_key").len()
+        usual = responses.join(self.errors, on="item_key", how="anti")["len"].median()
+        retried = responses.filter(pl.col("len") >= (usual or np.inf))
+        return self.errors.join(retried, on="item_key", how="anti", maintain_order="left")
+
+    @cached_property
+    def with_failures(self) -> "Run":
+        """The same run, with its failures among the rows."""
+        if self.failures.is_empty():
             return self
-        rows = pl.concat([self.rows, self.errors])
+        rows = pl.concat([self.rows, self.failures])
         return Run(self.log_name, self.group, rows, self.errors.clear(), numbered(rows["item_key"].to_numpy()))
 
     def item_means(self, values: Array | Mask) -> Array:

@@ -6,7 +6,7 @@ import polars as pl
 from thinkcost.analyse.intervals import Array, Mask
 from thinkcost.analyse.runs import Run
 
-_RUNAWAY_TIMES, _FEWEST_OTHERS = 4, 9
+_RUNAWAY_TIMES, _MOST_RUNAWAYS = 4, 5
 _SHORT_GOLD = 100  # characters
 
 
@@ -31,11 +31,13 @@ def copied_tokens(run: Run) -> Array:
 
 
 def runaways(run: Run) -> Mask:
-    """The few responses, at most one in fifty, that are several times as long as all the others."""
-    tokens = np.nan_to_num(run.tokens)
-    most = min(max(1, len(tokens) // 50), int((tokens > 0).sum()) - _FEWEST_OTHERS)
-    if most < 1:
-        return np.zeros(len(tokens), bool)
-    longest = -np.sort(np.partition(-tokens, most)[: most + 1])
-    gaps = np.flatnonzero(longest[:-1] >= _RUNAWAY_TIMES * longest[1:])
-    return tokens >= (longest[gaps[-1]] if len(gaps) else np.inf)
+    """The few responses that are several times as long as all the others of their benchmark."""
+    tokens, found = np.nan_to_num(run.tokens), np.zeros(len(run.tokens), bool)
+    for places in run.benchmarks:
+        own = tokens[places]
+        most = min(max(_MOST_RUNAWAYS, len(own) // 500), int((own > 0).sum()) // 10)
+        if most:
+            longest = -np.sort(np.partition(-own, most)[: most + 1])
+            gaps = np.flatnonzero(longest[:-1] >= _RUNAWAY_TIMES * longest[1:])
+            found[places] = own >= (longest[gaps[-1]] if len(gaps) else np.inf)
+    return found

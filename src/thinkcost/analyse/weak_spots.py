@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thinkcost.analyse.contest import Contest, price
-from thinkcost.analyse.decomposition import mean_cost
+from thinkcost.analyse.contest import Contest, price_ratio
 from thinkcost.analyse.intervals import Mask
 from thinkcost.analyse.runs import Run
 
@@ -25,7 +24,7 @@ class Solver(NamedTuple):
     missed: int  # items that the run mostly gets wrong
     solved: int  # those of them that the solver mostly gets right
     price_ratio: float | None  # the solver's over the run's, on all their items
-    in_money: bool
+    unit: str
 
 
 def weak_spot(run: Run) -> WeakSpot | None:
@@ -52,12 +51,11 @@ def weak_spot(run: Run) -> WeakSpot | None:
 
 def solver(run: Run, peer: Run) -> Solver | None:
     """How `peer` does on the items that `run` misses. None unless it is clearly the more accurate of the two."""
-    contest = Contest(run, peer)
+    contest = Contest(run, peer, on_shared_items=True)
     if not contest.is_more_accurate:
         return None
     mine, theirs = contest.answered.runs
     missed = mine.item_means(mine.judged & ~mine.correct) > 0.5
     solved = missed & (theirs.item_means(theirs.correct) > 0.5)
-    in_money = all(mean_cost(side).known for side in (mine, theirs))
-    ratio = price(theirs, in_money) / price(mine, in_money)
-    return Solver(peer.name, int(missed.sum()), int(solved.sum()), ratio.known, in_money) if solved.any() else None
+    ratio = price_ratio(contest.answered, contest.unit)
+    return Solver(peer.name, int(missed.sum()), int(solved.sum()), ratio.known, contest.unit) if solved.any() else None

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from thinkcost.analyse.cap_search import HigherCap, LowerCap, higher_cap, lower_cap
+from thinkcost.analyse.contest import amounts
 from thinkcost.analyse.effects import Effect, stopping
 from thinkcost.analyse.forecast import SMALL_CAP
 from thinkcost.analyse.runs import Run
@@ -26,10 +27,11 @@ class CapAdvice(NamedTuple):
     effect: Effect = Effect()
     options: str | None = None  # of `thinkcost run`
 
-    @property
-    def is_worth_saying(self) -> bool:
-        """In a report, where the cap is not the question."""
-        return (self.effect.worth or 0) >= 0.1
+    def is_worth_saying(self, run: Run) -> bool:
+        """In a report, where the cap is not the question. Where input is most of the bill, a cap saves little."""
+        generated = run.items.ratio(run.tokens, amounts(run, "all_tokens")).known or 1
+        is_lower = self.effect.saving is not None and self.effect.saving.value > 0
+        return (self.effect.worth or 0) * (generated if is_lower else 1) >= 0.1
 
 
 class CapSearch(NamedTuple):
@@ -75,7 +77,7 @@ def _about_lower(lower: LowerCap | None, run: Run, max_loss: float) -> CapAdvice
         text = "This log shows no safe cap that saves tokens. "
         text += f"A cap of {lower.cap:,}{setting(run)} would stop a very long response,"
     text += f" and loses {loss} {lower.of} in this log."
-    if (far_longer := runaways(run) & run.good & (run.tokens > lower.cap)).any():
+    if (far_longer := runaways(run) & (run.tokens > lower.cap)).any():
         named = listing(example.item for example in longest_examples(run, far_longer))
         text += f" It cuts {count(int(far_longer.sum()), 'runaway call')} on purpose: {named}."
     bound = max_loss if lower.promised else lower.loss_bound

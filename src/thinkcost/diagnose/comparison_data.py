@@ -14,7 +14,7 @@ from thinkcost.diagnose.run_notes import data_notes
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.diagnose.verdict import verdict
 from thinkcost.errors import InputError
-from thinkcost.wording import count
+from thinkcost.wording import count, listing
 
 
 class RunComparison(Difference):
@@ -46,6 +46,11 @@ def make_comparison(
             f"there is no run to compare with {baseline!r}. Give another log, or name the column that tells the "
             "runs apart with --map run=COLUMN."
         )
+    log_names = {run.name: run.log_name for run in study.runs}
+    for whole_run in overall:
+        failing = [each.name for each in comparisons if each.gate == "fail" and log_names[each.name] == whole_run.name]
+        if failing and whole_run.gate != "fail":
+            whole_run.verdict += f" But the gate fails for {listing(failing, 3)}."
     run_notes, changes = data_notes(study), {change.name: change for change in comparisons}
     for run in study.runs:
         if run.name in changes:

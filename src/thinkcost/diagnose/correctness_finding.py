@@ -72,7 +72,7 @@ def _place(spot: WeakSpot) -> str:
 def _price(better: Solver) -> str:
     if better.price_ratio is None:
         return ""
-    return f" at {rounded(better.price_ratio)}× the {'cost' if better.in_money else 'tokens'}"
+    return f" at {rounded(better.price_ratio)}× the {better.unit}"
 
 
 def _best_solver(run: Run, study: Study) -> Solver | None:

@@ -16,7 +16,9 @@ def truncation(run: Run, found: Bottlenecks, max_loss: float) -> Finding:
     verb = "was" if cuts.sum() == 1 else "were"
     if run.where(pl.col("cut_uncertain"))[cuts].sum() > cuts.sum() / 2:
         verb += " probably"
-    length = f" at {estimated(run)}{run.caps.cut_length:,}" if run.caps.cut_length else ""
+    at = run.caps.cut_length
+    is_one_cap = at and (run.rows["tokens_estimated"].any() or (abs(run.tokens[cuts] - at) <= 0.05 * at).mean() >= 0.8)
+    length = f" at {estimated(run)}{at:,}" if is_one_cap else ""
     summary = f"{cuts.sum():,} of {len(cuts):,} cut{length}"
     evidence = f"{cuts.sum():,} of {count(len(cuts), 'response')} {verb} cut{length}{' tokens' if length else ''}"
     if loops_are_known(run):
@@ -27,7 +29,7 @@ def truncation(run: Run, found: Bottlenecks, max_loss: float) -> Finding:
         remedy = "Fix the degenerate responses first, then measure again: these may be the same fault, cut earlier."
         return Finding(TRUNCATION, evidence, remedy, summary, remedy, examples=examples)
     advice, lower, higher = search_caps(run, found, max_loss)
-    if lower and not advice.is_worth_saying:
+    if lower and not advice.is_worth_saying(run):
         advice = about_higher(higher, run)
     action = advice.text
     if advice.brief:

@@ -79,37 +79,46 @@ def _coverage(change: Difference) -> Iterator[Check]:
 
 
 def _limits(change: Difference, gate: Gate) -> Iterator[Check]:
-    missing = change.missing
+    missing, gain = change.missing, change.accuracy_difference
     if gate.max_accuracy_drop is not None:
         yield _accuracy(change, gate.max_accuracy_drop)
-    if gate.max_token_increase is not None:
+    elif gain and gain.is_below(0):
+        yield Check("pass", f"Accuracy fell by {points(-gain.value)}, but no limit on it was given.")
+    if (limit := gate.max_token_increase) is not None:
         worst = missing.worst_token_ratio if missing else change.token_ratio
-        yield _spending("Token use", "token counts", change.token_ratio, worst, gate.max_token_increase)
-    limit = gate.max_cost_increase
-    if limit is None and change.before.with_cost and change.after.with_cost:
-        limit = gate.max_token_increase
-    if limit is not None:
+        yield _spending("Token use", "token counts", change.token_ratio, worst, limit)
+        whole, read = change.all_tokens_ratio, change.input_ratio
+        if not change.cost_ratio and whole and read and _is_past(_rise(whole), limit) and _is_past(_rise(read), limit):
+            yield Check("inconclusive", f"Input rose by {percent(read.value - 1)}. Add --prices to check the cost.")
+    if gate.max_cost_increase is not None:
+        limit = gate.max_cost_increase
+    if limit is not None and (change.cost_ratio or gate.max_cost_increase is not None):
         worst = missing.worst_cost_ratio if missing else change.cost_ratio
-        yield _spending("Cost", "costs for nearly all responses", change.cost_ratio, worst, limit)
+        yield _spending("Cost", "costs", change.cost_ratio, worst, limit)
+
+
+def _rise(ratio: Estimate) -> Estimate:
+    return ratio.mapped(lambda times: times - 1)
 
 
 def _accuracy(change: Difference, limit: float) -> Check:
     seen, missing = change.accuracy_difference, change.missing
     charged, worst = (missing.charged_accuracy, missing.worst_accuracy) if missing else (seen, seen)
-    if charged is None or worst is None:
-        return Check("inconclusive", "Accuracy cannot be checked without grades in both runs.")
     allowed = f"the limit of {points(limit)}"
+    if charged is None or worst is None:
+        done = change.completion_difference
+        if done and _is_past(done.mapped(operator.neg), limit):  # a cut response is never correct
+            return Check("fail", f"Completion fell by {points(-done.value)}, which is past {allowed}.")
+        return Check("inconclusive", "Accuracy cannot be checked without grades in both runs.")
     if _is_past(charged.mapped(operator.neg), limit):
         counting = ", counting failed requests as wrong" if missing and any(missing.failed) else ""
         return Check("fail", f"Accuracy fell by {points(-charged.value)}{counting}, which is past {allowed}.")
     if worst.low is None:
         return Check("inconclusive", "There are too few items to check accuracy.")
-    # The run could also have got wrong every item that it lacks.
-    absent = change.unpaired_items[0] / (change.unpaired_items[0] + change.paired_items) if change.paired_by else 0
-    most = absent - worst.low * (1 - absent)
+    most = -worst.low
     if round(most, 12) <= limit:
         return Check("pass", f"Accuracy is within {allowed}.")
-    unknown = " if missing results go against the run" if missing or absent else ""
+    unknown = " if missing results go against the run" if worst != seen else ""
     return Check("inconclusive", f"Accuracy may have fallen by up to {points(most)}{unknown}, which is past {allowed}.")
 
 
@@ -117,14 +126,14 @@ def _spending(what: str, needs: str, ratio: Estimate | None, worst: Estimate | N
     if ratio is None or worst is None:
         return Check("inconclusive", f"{what} cannot be checked without {needs} in both runs.")
     allowed = f"the limit of {limit * 100:g}%"
-    if _is_past(ratio.mapped(lambda times: times - 1), limit):
+    if _is_past(_rise(ratio), limit):
         return Check("fail", f"{what} rose by {percent(ratio.value - 1)}, which is past {allowed}.")
     if ratio.high is None or worst.high is None:
         return Check("inconclusive", f"There are too few items to check {what.lower()}.")
     most = max(ratio.high, worst.high) - 1
     if round(most, 12) <= limit:
         return Check("pass", f"{what} is within {allowed}.")
-    unknown = " if the failed requests were long ones" if ratio.high - 1 <= limit else ""
+    unknown = " if what is missing was as high as anything seen" if ratio.high - 1 <= limit else ""
     return Check("inconclusive", f"{what} may have risen by up to {percent(most)}{unknown}, which is past {allowed}.")
 
 

@@ -28,9 +28,11 @@ def headlines(study: Study, margin: float) -> list[str]:
 
 
 def _about_failures(study: Study) -> str | None:
-    failing = [each for each in study.figures.values() if each.outcomes["error"] >= _MANY * each.responses]
-    failing.sort(key=lambda each: -each.outcomes["error"] / each.responses)
-    where = listing((f"{each.outcomes['error']:,} of {each.responses:,} in {each.name}" for each in failing), 3)
+    counts = [(run.failures.height, run.with_failures.rows.height, run.name) for run in study.runs]
+    failing = sorted(
+        (each for each in counts if each[0] >= max(1, _MANY * each[1])), key=lambda each: -each[0] / each[1]
+    )
+    where = listing((f"{failed:,} of {requests:,} in {name}" for failed, requests, name in failing), 3)
     return f"Many requests failed: {where}. The figures cover only the others, so retry them first." if where else None
 
 
@@ -78,9 +80,10 @@ def _about_ranking(ranking: Ranking, study: Study, margin: float) -> str:
     price = f"{'an estimated ' if best.tokens_estimated else ''}{value_text(best.tokens_per_correct, 'tokens')} tokens"
     price += f" ({value_text(best.cost_per_correct, '$')})" if best.cost_per_correct else ""
     if ranking.within_noise == [best.name] and best.name == ranking.most_accurate:
-        reason = "No other run is as accurate."
+        reason = "No other run is as accurate." if not scope else "None of the others is as accurate."
     else:
-        reason = f"It is cheaper than the runs of like accuracy, and at most {points(margin)} behind any of them."
+        reason = f"It is cheaper, in {ranking.cheapest_by}, than the runs of like accuracy, "
+        reason += f"and at most {points(margin)} behind any of them."
     accuracy = value_text(best.accuracy, "%")
     return f"Best{scope}: {best.name}, {accuracy} accurate at {price} per correct answer. {reason}"
 
@@ -90,10 +93,14 @@ def _about_doubt(ranking: Ranking, doubt: Doubt, study: Study) -> str:
     if doubt.cause == "few_items":
         return f"{count(top.items, 'item')} cannot show one."
     if doubt.cause == "missing":
-        return f"failed or ungraded responses could change the order of {top.name} and {doubt.rival}."
+        return f"failed, ungraded or absent responses could change the order of {top.name} and {doubt.rival}."
+    if doubt.cause == "input":
+        return f"of {top.name} and {doubt.rival}, one generates less and the other reads less. Add --prices."
+    gap = with_interval(doubt.accuracy_difference, "points", "+")
+    if doubt.cause == "unranked":
+        return f"{top.name} leads them, but {doubt.rival} differs from it by {gap} on the items that both have."
     text = (
-        f"the data cannot tell. {top.name} is {value_text(top.accuracy, '%')} accurate. "
-        f"{doubt.rival} differs by {with_interval(doubt.accuracy_difference, 'points', '+')}"
+        f"the data cannot tell. {top.name} is {value_text(top.accuracy, '%')} accurate. {doubt.rival} differs by {gap}"
     )
     if doubt.price_ratio:
         text += f", at {with_interval(doubt.price_ratio, '×')} the {ranking.cheapest_by} per correct answer"

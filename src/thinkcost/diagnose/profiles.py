@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from thinkcost.analyse.run_figures import Figures, Study
+from thinkcost.analyse.run_figures import Study
 from thinkcost.analyse.runs import Run
 from thinkcost.analyse.waste import runaways
 from thinkcost.diagnose.bottlenecks import BALANCED, CORRECTNESS, DEGENERATE, TRUNCATION, Bottlenecks, bottlenecks
@@ -43,8 +43,8 @@ def diagnose(run: Run, study: Study, limits: Thresholds) -> Diagnosis:
         return Diagnosis(_by_worth(findings), [])
 
     advice = search_caps(run, found, limits.max_loss).advice
-    worth_saying = advice if advice.is_worth_saying else None
-    if not own.conditional_correctness or not _has_enough_results(own, limits):
+    worth_saying = advice if advice.is_worth_saying(run) else None
+    if not own.conditional_correctness or not _has_enough_results(run, limits):
         return Diagnosis([], [advice.text] if worth_saying else [])
     return Diagnosis([_balanced(run, study, found, worth_saying)], [])
 
@@ -68,10 +68,10 @@ def _by_worth(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=worth, reverse=True)
 
 
-def _has_enough_results(own: Figures, limits: Thresholds) -> bool:
+def _has_enough_results(run: Run, limits: Thresholds) -> bool:
     """A run with many failed requests or few grades is not known to be healthy."""
-    failed, ungraded = own.outcomes["error"], own.outcomes["ungraded"]
-    return 1 - failed / own.responses >= limits.completion and ungraded <= (own.responses - failed) / 2
+    answered = run.rows.height / run.with_failures.rows.height
+    return answered >= limits.completion and (run.graded | run.cut).mean() >= 0.5
 
 
 def _balanced(run: Run, study: Study, found: Bottlenecks, cap: CapAdvice | None) -> Finding:

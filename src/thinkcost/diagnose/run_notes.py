@@ -33,7 +33,9 @@ def _about_data(run: Run, figures: Figures) -> Iterator[str]:
 
     responses, outcomes = len(run.cut), figures.outcomes
     if outcomes["error"]:
-        yield f"{count(outcomes['error'], 'request')} failed: counted as errors, and left out of every rate."
+        retried = outcomes["error"] - run.failures.height
+        made_good = f" A retry has made good {retried:,} of them." if retried else ""
+        yield f"{count(outcomes['error'], 'request')} failed: counted as errors, and left out of every rate.{made_good}"
     if not responses:
         return
     if retry := retry_counts(run):

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from thinkcost.analyse.contest import Contest
+from thinkcost.analyse.contest import Contest, price_ratio
 from thinkcost.analyse.decomposition import factors
 from thinkcost.analyse.effects import Effect
 from thinkcost.analyse.intervals import Quantity, gap_interval, ratio_interval
@@ -102,11 +102,12 @@ def _switch(contest: Contest, limits: Thresholds) -> Finding | None:
     mine, theirs = contest.answered.runs
     their_tokens = theirs.items.mean(theirs.tokens)
     times = ratio_interval(_without_loops(mine) / their_tokens)
-    ratio, gap = ratio_interval(their_tokens / factors(mine).mean_tokens), gap_interval(contest.worst_gap)
+    ratio, gap = ratio_interval(price_ratio(contest.answered, "tokens")), gap_interval(contest.worst_gap)
     if not (times and ratio and gap) or times.value < limits.verbosity or gap.value < -limits.peer_accuracy - 1e-9:
         return None
     effect = Effect(ratio.mapped(lambda value: 1 - value), gap.mapped(operator.neg))
-    if gap.low is None or not effect.pays(mine):
+    reads_more = contest.unit == "tokens" and price_ratio(contest.answered, "all_tokens").value >= 1
+    if gap.low is None or reads_more or not effect.pays(mine):
         return None
     peer, saved = contest.other.name, value_text(effect.saving, "%")
     accuracies = [percent(factors(side).accuracy.known) for side in (theirs, mine)]

@@ -20,6 +20,8 @@ def verdict(change: Difference, profiles: tuple[str | None, str | None], margin:
     sentences = [f"{_scope(change)}{change.name} {_tokens(change)} and {_accuracy(change)}."]
     if change.cost_ratio:
         sentences.append(f"In money it costs {with_interval(change.cost_ratio, '×')} as much.")
+    elif _input_matters(change):
+        sentences.append(f"It reads {with_interval(change.input_ratio, '×')} as many input tokens.")
     if not change.paired_items:
         return " ".join([*sentences, "The items may explain all of that, so there is no verdict."])
     if change.paired_items < FEWEST_ITEMS:
@@ -42,6 +44,14 @@ def verdict(change: Difference, profiles: tuple[str | None, str | None], margin:
     return " ".join(sentences)
 
 
+def _input_matters(change: Difference) -> bool:
+    """Whether the change in input moves the bill by a tenth or more, at usual prices."""
+    read, whole, written = change.input_ratio, change.all_tokens_ratio, change.token_ratio
+    if not (read and whole and written) or read.allows(1):
+        return False
+    return abs(read.value - 1) >= 0.1 and abs(whole.value - written.value) >= 0.1
+
+
 def _scope(change: Difference) -> str:
     """The start of the first sentence, which says what was compared."""
     if not change.paired_items:
@@ -53,6 +63,8 @@ def _scope(change: Difference) -> str:
         reasons.append(count(failed, "failed request"))
     if change.missing and (ungraded := sum(change.missing.ungraded)):
         reasons.append(count(ungraded, "ungraded response"))
+    if change.missing and (uncounted := sum(change.missing.uncounted)):
+        reasons.append(f"the tokens of {count(uncounted, 'response')} with no count")
     left_out = f"on {count(change.paired_items, 'item')} (leaving out {' and '.join(reasons)}), " if reasons else ""
     return f"Against {change.baseline}, {left_out}"
 
@@ -91,7 +103,7 @@ def _accuracy(change: Difference) -> str:
         )
     extra = after.correct - before.correct
     if abs(gain.value) < 1e-12:
-        return f"is as accurate: {with_interval(gain, 'points', '+')}"
+        return f"has the same accuracy here: {with_interval(gain, 'points', '+')}"
     if before.responses == after.responses and abs(extra / after.responses - gain.value) < 1e-9:
         answers = count(abs(extra), "more correct answer" if extra > 0 else "fewer correct answer")
         text = f"gets {answers} in {after.responses:,}"
@@ -107,7 +119,10 @@ def _conclusion(change: Difference, margin: float) -> str | None:
     price = change.cost_ratio or change.token_ratio
     if gain is None or price is None or worst is None or best is None or worst.low is None:
         return None
-    highest_price = (missing and (missing.worst_cost_ratio or missing.worst_token_ratio)) or price
+    highest_price = missing and (missing.worst_cost_ratio if change.cost_ratio else missing.worst_token_ratio) or price
+    whole = change.all_tokens_ratio
+    if not change.cost_ratio and whole and _input_matters(change) and (whole.value > 1) != price.is_above(1):
+        return "Input and output point different ways, so add --prices to see which run is cheaper."
     better = 1 if worst.is_above(0) else -1 if best.is_below(0) else 0
     costs_more = 1 if price.is_above(1) else -1 if price.is_below(1) and highest_price.is_below(1) else 0
     if not better and (not gain.allows(0) or best.value - worst.value > margin):

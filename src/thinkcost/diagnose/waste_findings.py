@@ -101,7 +101,7 @@ def runaway(run: Run, cap: CapAdvice, least_share: float) -> Finding | None:
     held = f"{calls} {percent(share)} of the {estimated(run)}tokens"
     evidence = (
         f"{held}: {listing(example.item for example in examples)}, with {'' if len(examples) == 1 else 'up to '}"
-        f"{longest:,.0f}. No other has more than {np.nanmax(run.tokens[~far_longer]):,.0f}."
+        f"{longest:,.0f}. The median is {np.nanmedian(run.tokens):,.0f}."
     )
     past_budget = run.rows.filter(far_longer, pl.col("reasoning_tokens") > 2 * pl.col("thinking_budget"))
     if past_budget.height:

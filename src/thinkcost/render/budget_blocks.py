@@ -54,7 +54,7 @@ def remarks(run: RunBudget) -> list[Paragraph]:
             low, high = point.bounds[name] or (None, None)
             span = f"stay at {percent(low)}" if low == high else f"be between {percent(low)} and {percent(high)}"
             declined = f"No forecast, because {point.declined}. " if point.declined else ""
-            lead = "If loops and gibberish never end" if point.stuck else "Whatever the cut responses do"
+            lead = "If loops and gibberish never end" if point.stuck else "Whatever those cut by the cap do"
             caps_by_bound[f"{declined}{lead}, {name} must {span}."].append(f"{point.cap:,}")
     paragraphs = [Paragraph(text, f"at {' or '.join(caps)}", "faint") for text, caps in caps_by_bound.items()]
     guard = run.guard

@@ -8,7 +8,7 @@ from thinkcost.analyse.run_figures import Figures
 from thinkcost.analyse.runs import KINDS
 from thinkcost.diagnose.report_data import RunReport
 from thinkcost.numerals import percent, rounded
-from thinkcost.render.blocks import BLANK, Bar, Cell, Column, Table, table, tilde
+from thinkcost.render.blocks import BLANK, Bar, Cell, Column, Table, estimate, table, tilde
 from thinkcost.render.report_tables import figure
 
 # The parts of an ungraded run's bar take the place of "ungraded".
@@ -19,6 +19,7 @@ class _Row(NamedTuple):
     name: Cell
     rate: Cell | Bar
     price: Cell | Bar
+    cost: Cell | Bar
     bar: Cell | Bar
     profile: Cell
 
@@ -43,6 +44,7 @@ def overview(shown: list[RunReport], runs: list[RunReport]) -> list[Table]:
             Cell(run.name),
             _with_base(rate.without_intervals().cell(run), run),
             price.without_intervals().cell(run),
+            _cost(run, graded),
             _bar(tokens_by_kind(run)),
             Cell(run.profile) if run.profile else BLANK,
         )
@@ -50,8 +52,15 @@ def overview(shown: list[RunReport], runs: list[RunReport]) -> list[Table]:
     ]
     if len(shown) < len(runs):
         rows.append(_total(runs, graded))
-    titles = ("run", rate.title, price.title, "where the tokens went", "profile")
-    columns = [Column(title, itemgetter(place), is_text=place not in (1, 2)) for place, title in enumerate(titles)]
+    titles = (
+        "run",
+        rate.title,
+        price.title,
+        "cost/\ncorrect" if graded else "cost",
+        "where the tokens went",
+        "profile",
+    )
+    columns = [Column(title, itemgetter(place), is_text=place not in (1, 2, 3)) for place, title in enumerate(titles)]
     used = {kind for row in rows if isinstance(row.bar, Bar) for kind in row.bar.shares}
     return table("", columns, rows, legend=[kind for kind in BAR_KINDS if kind in used], may_transpose=False)
 
@@ -62,6 +71,14 @@ def _with_base(rate: Cell | Bar, run: RunReport) -> Cell | Bar:
     if isinstance(rate, Bar) or rate == BLANK or known >= 0.9 * run.responses:
         return rate
     return rate._replace(interval=f"of {known:,}")
+
+
+def _cost(run: RunReport, graded: bool) -> Cell:
+    if not run.total_cost:
+        return BLANK
+    if graded:
+        return estimate(run.cost_per_correct, "$", estimated=run.tokens_estimated)._replace(interval="")
+    return Cell(f"{tilde(run.tokens_estimated)}${rounded(run.total_cost, 3)}")
 
 
 def _bar(tokens: dict[str, float]) -> Bar | Cell:
@@ -81,5 +98,7 @@ def _total(runs: list[RunReport], graded: bool) -> _Row:
                 spent += run.mean_tokens.value * answered
                 priced += answered * (rate.value if graded else 1)
     price = tilde(any(run.tokens_estimated for run in runs)) + rounded(spent / priced) if priced else BLANK.text
+    costs = [run.total_cost for run in runs if run.total_cost]
+    cost = Cell(f"${rounded(sum(costs), 3)}") if costs and not graded else BLANK
     rate_text = percent(hits / responses if responses else None)
-    return _Row(Cell(f"all {len(runs):,} runs"), Cell(rate_text), Cell(price), _bar(dict(tokens)), Cell(""))
+    return _Row(Cell(f"all {len(runs):,} runs"), Cell(rate_text), Cell(price), cost, _bar(dict(tokens)), Cell(""))

@@ -90,7 +90,9 @@ def _shared_findings(runs: list[RunReport]) -> list[Block]:
             if finding.remedy != NOTHING_TO_CHANGE:
                 groups[finding.kind, finding.action].append((run, finding))
     if not groups:
-        return [Paragraph("The log shows nothing to change.")] if all(run.findings for run in runs) else []
+        return (
+            [Paragraph("The log shows no change that is sure to pay.")] if len(runs) == 1 and runs[0].findings else []
+        )
 
     def worth(group: list[tuple[RunReport, Finding]]) -> tuple[bool, float, int]:
         is_a_profile = any(finding is run.findings[0] for run, finding in group)

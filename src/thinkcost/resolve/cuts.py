@@ -128,8 +128,10 @@ def _in_heap_of_texts() -> pl.Expr:
 
 def _cause() -> pl.Expr:
     """What ended a cut response."""
-    prompts_vary = pl.col("input_tokens").filter("at_window").n_unique().over("run") > 1
-    window = pl.col("cut_uncertain") & pl.col("at_window") & ~pl.col("at_cap") & prompts_vary
+    total = pl.col("with_prompt")
+    same_total = pl.col("input_tokens").filter("cut").n_unique().over("run", "with_prompt") > 1
+    is_common = pl.col("cut").sum().over("run", "with_prompt") >= pl.col("cut").sum().over("run") / 4
+    window = total.is_not_null() & same_total & is_common & ~pl.col("at_cap")
     # Alone at its length, while others under the same cap went further: the cap was not what stopped it.
     tokens = pl.coalesce(_length, LAST_CALL)
     further = tokens.filter(~pl.col("cut")).max().over("run", "max_tokens")
