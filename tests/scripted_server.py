@@ -47,6 +47,10 @@ def reply(text="<answer>4</answer>", tokens=7, finish="stop"):
     return [chunk(role="assistant"), chunk(content=text[:3]), chunk(content=text[3:]), chunk(finish), usage(tokens)]
 
 
+def models(**owners):
+    return Unstreamed(200, {"object": "list", "data": [{"id": k, "owned_by": v} for k, v in owners.items()]})
+
+
 def prompt_of(body):
     return body["messages"][-1]["content"]
 
@@ -59,6 +63,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.script = script
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests, self.tries = [], Counter()
+        self.models, self.gets = error(404, "Not Found"), []  # the answer to GET /models, and the requests for it
         self.lock, self.closed = threading.Lock(), threading.Event()
 
     def __enter__(self):
@@ -82,6 +87,11 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        self.server.gets.append(Request({}, headers, self.path, monotonic()))
+        self._send_whole(self.server.models)
+
     def do_POST(self):
         server = self.server
         data = self.rfile.read(int(self.headers["content-length"]))
@@ -95,9 +105,7 @@ class _Handler(BaseHTTPRequestHandler):
             attempt = server.tries[prompt_of(body)]
         steps = server.script(body, attempt)
         if isinstance(steps, Unstreamed):
-            data = json.dumps(steps.body).encode()
-            self._begin(steps.status, {"content-type": "application/json", "content-length": len(data)} | steps.headers)
-            self.wfile.write(data)
+            self._send_whole(steps)
             return
         self._begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
         for step in steps:
@@ -110,6 +118,11 @@ class _Handler(BaseHTTPRequestHandler):
                 self._write(step if isinstance(step, bytes) else f"data: {json.dumps(step)}\n\n".encode())
         self._write(b"data: [DONE]\n\n")
         self._write(b"")
+
+    def _send_whole(self, answer):
+        data = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
+        self._begin(answer.status, {"content-type": "application/json", "content-length": len(data)} | answer.headers)
+        self.wfile.write(data)
 
     def _begin(self, status, headers):
         self.send_response(status)

@@ -74,6 +74,7 @@ def test_settings_are_sent_and_recorded_and_the_log_reads_back(send, server, log
         "top_k": 5,
     }
     recorded = settings | {"model": "m", "extra": {"top_k": 5}, "guard": False, "base_url": server.url}
+    recorded["thinking_budget"] = None
     assert all(row["settings"] == recorded and row["thinkcost_log"] == 1 for row in rows(log))
     assert (result.complete, result.finished, result.tokens) == (True, 6, 132)
     table = thinkcost.load(result).select("run", "item", "outcome", "tokens", "max_tokens", "workload")

@@ -14,6 +14,7 @@ from thinkcost.read.records import dig
 from thinkcost.vocabulary import finish_meaning
 
 _CONNECT_SECONDS = 15
+_LIST_SECONDS = 30
 _MAX_MESSAGE_LENGTH = 1000
 
 
@@ -39,6 +40,20 @@ class ChatClient:
     async def close(self) -> None:
         await self._sdk.close()
 
+    async def list_models(self, retries: int) -> Any:
+        """The server's answer to GET /models, or None if it is not JSON. This closes the client."""
+        options = {"headers": self._headers, "max_retries": retries, "timeout": min(self._timeout, _LIST_SECONDS)}
+        try:
+            return await self._sdk.get("/models", cast_to=object, options=options)
+        except self._openai.APIStatusError as error:
+            raise self._status_error(error) from None
+        except self._openai.APIConnectionError as error:
+            raise self._connection_error(error) from None
+        except ValueError:
+            return None
+        finally:
+            await self.close()  # its connections belong to this event loop
+
     async def send(self, prompt: str, reply: Reply) -> None:
         """Stream into `reply` until it ends or loops. If the server does not know a field, adapt and send again."""
         while True:
@@ -60,14 +75,9 @@ class ChatClient:
         except TimeoutError:
             failure = self._error(f"the server sent nothing for {self._timeout:g} seconds (see --timeout)")
         except self._openai.APIStatusError as error:
-            response = error.response
-            detail = response.headers.get("location") or _error_text(error.body) or response.reason_phrase
-            failure = self._error(f"HTTP {response.status_code}: {detail}", response.status_code)
-            failure.retry_after = parse_retry_after(response.headers, response.text)
+            failure = self._status_error(error)
         except self._openai.APIConnectionError as error:
-            cause = error.__cause__ or error
-            failure = self._error(f"the connection failed: {str(cause) or type(cause).__name__}")
-            failure.unreachable = type(cause).__name__ in ("ConnectError", "ConnectTimeout")
+            failure = self._connection_error(error)
         except self._openai.APIError as error:
             failure = self._error(f"the server reported: {_error_text(error.body)}", _status_in(error.body))
         except (ValueError, TypeError, AttributeError, KeyError) as error:
@@ -111,6 +121,19 @@ class ChatClient:
         if body.get("error"):
             raise self._openai.APIError("", response.request, body=body["error"])
         reply.add(body)
+
+    def _status_error(self, error: Any) -> RequestError:
+        response = error.response
+        detail = response.headers.get("location") or _error_text(error.body) or response.reason_phrase
+        failure = self._error(f"HTTP {response.status_code}: {detail}", response.status_code)
+        failure.retry_after = parse_retry_after(response.headers, response.text)
+        return failure
+
+    def _connection_error(self, error: Exception) -> RequestError:
+        cause = error.__cause__ or error
+        failure = self._error(f"the connection failed: {str(cause) or type(cause).__name__}")
+        failure.unreachable = type(cause).__name__ in ("ConnectError", "ConnectTimeout")
+        return failure
 
     def _error(self, message: str, status: int | None = None) -> RequestError:
         return RequestError(self.endpoint.redact(message)[:_MAX_MESSAGE_LENGTH], status)

@@ -37,7 +37,7 @@ class Endpoint:
         url = _parse_url(base_url) if base_url else env_url
         if url is None:
             raise InputError("--base-url must be the server's address, such as http://localhost:8000/v1")
-        host = url.hostname or ""
+        self.host = host = url.hostname or ""
         provider_variable = _KEY_VARIABLES.get(host) if url.scheme == "https" and url.port in (None, 443) else None
         is_env_server = env_url is not None and _origin(env_url) == _origin(url)
         self.uses_openai_env = is_env_server or provider_variable == "OPENAI_API_KEY"  # may get the OPENAI_* variables

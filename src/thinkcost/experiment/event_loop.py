@@ -5,7 +5,7 @@ import concurrent.futures
 import threading
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.live import Live
@@ -13,12 +13,14 @@ from rich.text import Text
 
 from thinkcost.output import print_notes
 
+_Result = TypeVar("_Result")
 
-def run_event_loop(main: Callable[[], Coroutine[Any, Any, None]], status: Callable[[], str] | None) -> None:
+
+def run_event_loop(main: Callable[[], Coroutine[Any, Any, _Result]], status: Callable[[], str] | None) -> _Result:
     """Run `main` to its end, and show `status` meanwhile. It gets a new thread, as a notebook's has a loop already."""
     interrupted = threading.Event()
 
-    async def until_interrupted() -> None:
+    async def until_interrupted() -> _Result:
         work = asyncio.create_task(main())
         progress = asyncio.create_task(_show_progress(status)) if status else None
         while not (work.done() or interrupted.is_set()):
@@ -26,14 +28,14 @@ def run_event_loop(main: Callable[[], Coroutine[Any, Any, None]], status: Callab
         if progress:
             progress.cancel()
         work.cancel()
-        await work
+        return await work
 
     with concurrent.futures.ThreadPoolExecutor(1) as thread:
         try:
             future = thread.submit(asyncio.run, until_interrupted())
             while not future.done():  # a wait with no timeout can miss Ctrl-C
                 concurrent.futures.wait([future], timeout=0.2)
-            future.result()
+            return future.result()
         finally:
             interrupted.set()
 

@@ -18,6 +18,7 @@ _ABOUT_THE_MODEL = re.compile(
     r"model.{0,120}(not.?found|not.{0,9}exist|not a valid|not supported|decommissioned)"
     r"|(unknown|invalid|no such|unsupported|a valid).model|pinned to"
 )
+_ABOUT_THE_BUDGET = re.compile(r"budget|(?<![\w/-])(thinking|reasoning)")  # not inside a model's name
 _OUT_OF_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance")
 _UNKNOWN_FIELD = re.compile(
     r"unsupported|not supported|unrecogni|unknown|unexpected|not permitted|extra_forbidden", re.I
@@ -64,6 +65,8 @@ class RequestError(Exception):
         fields = {*CAP_NAMES, "temperature", "reasoning_effort", "stream", *settings.extra}
         if fields & set(re.findall(r"\w+", self.message)):
             return "Change that setting, or leave it out."
+        if settings.thinking_budget and _ABOUT_THE_BUDGET.search(text) and self.status in (400, 422):
+            return "Change --thinking-budget, or leave it out."
         if _ABOUT_THE_MODEL.search(text):
             return "Check --model."
         if self.status in (404, 405):

@@ -10,7 +10,7 @@ from thinkcost.experiment.chat_client import ChatClient
 from thinkcost.experiment.request_errors import RequestError
 from thinkcost.experiment.resume import Job, Plan
 from thinkcost.experiment.run_log import RunLog
-from thinkcost.experiment.streamed_reply import Reply
+from thinkcost.experiment.streamed_reply import Reply, reasoning_over_budget
 from thinkcost.vocabulary import finish_meaning
 from thinkcost.wording import count
 
@@ -25,10 +25,11 @@ class Sender:
     ) -> None:
         self._client, self._log, self._plan = client, log, plan
         self._concurrency, self._retries, self._token_limit = concurrency, retries, token_limit
-        self._cap = client.settings.max_tokens
+        self._cap, self._budget = client.settings.max_tokens, client.settings.thinking_budget
         self.finished, self.failed, self.unsent = plan.finished, 0, len(plan.jobs)
         self.tokens = plan.tokens  # generated so far, including streams that broke
         self.overruns: list[int] = []  # the tokens of each response that exceeded the cap
+        self.budget_overruns: list[int] = []  # the reasoning tokens of each that clearly exceeded the thinking budget
         self.last_error: str | None = None
         self.fatal_error: str | None = None  # why no request can succeed
         self._stopped_loops = 0
@@ -137,6 +138,8 @@ class Sender:
         self._failures_in_a_row = 0
         if self._cap and tokens > self._cap:
             self.overruns.append(tokens)
+        if self._budget and (reasoning := reasoning_over_budget(fields, self._budget)):
+            self.budget_overruns.append(reasoning)
         if fields["finish_reason"] == "loop_guard":
             self._stopped_loops += 1
 
@@ -158,7 +161,7 @@ class Sender:
             row["benchmark"] = task.benchmark
         if task.retry_of is not None:
             row |= {"retry_of": task.retry_of, "retry_cap": task.retry_cap}
-        self._log.add(row | fields | {"max_tokens": self._cap, "settings": settings})
+        self._log.add(row | fields | {"max_tokens": self._cap, "thinking_budget": self._budget, "settings": settings})
         self.unsent -= 1
 
     def _stop(self, error: RequestError, advice: str) -> None:

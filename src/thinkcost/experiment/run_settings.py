@@ -16,6 +16,11 @@ _RESERVED = {
     "temperature": "--temperature",
     "reasoning_effort": "--reasoning-effort",
 }
+_THINKING_SWITCHES = [
+    ("chat_template_kwargs", "enable_thinking"),
+    ("chat_template_kwargs", "thinking"),
+    ("reasoning", "enabled"),
+]
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Settings:
     reasoning_effort: str | None = None
     extra: dict[str, Any] = field(default_factory=dict)
     guard: bool = False
+    thinking_budget: int | None = None  # `budget_dialects.py` puts it in `extra`, under the server's name for it
 
     def __post_init__(self) -> None:
         for key in self.extra.keys() & _RESERVED.keys():
@@ -39,6 +45,20 @@ class Settings:
             json.dumps([self.temperature, self.extra], allow_nan=False)
         except (TypeError, ValueError) as error:
             raise InputError(f"--temperature and --extra must be plain JSON values ({error})") from None
+        if self.thinking_budget is not None:
+            self._check_budget(self.thinking_budget)
+
+    def _check_budget(self, budget: int) -> None:
+        if type(budget) is not int or budget <= 0:
+            raise InputError(f"--thinking-budget must be a whole number above 0, not {budget!r}")
+        if self.max_tokens is not None and budget >= self.max_tokens:
+            raise InputError("--thinking-budget must be below --max-tokens, to leave room for the answer")
+        # Reports take a logged budget to mean that the model reasoned.
+        if self.reasoning_effort == "none":
+            raise InputError("--reasoning-effort none turns thinking off, so it clashes with --thinking-budget")
+        for key, switch in _THINKING_SWITCHES:
+            if isinstance(fields := self.extra.get(key), dict) and fields.get(switch) is False:
+                raise InputError(f"--extra turns thinking off in {key}, so it clashes with --thinking-budget")
 
     def request(self, prompt: str, cap_field: str, ask_usage: bool) -> dict[str, Any]:
         system = [{"role": "system", "content": self.system}] if self.system else []

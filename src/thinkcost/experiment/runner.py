@@ -48,6 +48,9 @@ def run(
     system: Annotated[str | None, Option("TEXT", "a system prompt", _SETTINGS)] = None,
     temperature: Annotated[float | None, Option("T", "default: the server's", _SETTINGS)] = None,
     reasoning_effort: Annotated[str | None, Option("LEVEL", "such as low, medium or high", _SETTINGS)] = None,
+    thinking_budget: Annotated[
+        int | None, Option("N", "the most tokens of reasoning, where the server has such a limit", _SETTINGS)
+    ] = None,
     extra: Annotated[Mapping[str, Any] | None, Option("KEY=JSON", "a request field; repeatable", _SETTINGS)] = None,
     guard: Annotated[bool, Option(None, "end a response as soon as it loops", _SETTINGS)] = False,
     samples: Annotated[int, Option("N", "responses for each item", _SEND)] = 1,
@@ -67,6 +70,7 @@ def run(
     """Send each task that has no response in `output` yet. `quiet` hides the progress line and the notes."""
     # Imported here, because every command reads the signature above and these are slow to import.
     from thinkcost.experiment import resume
+    from thinkcost.experiment.budget_dialects import find_dialect
     from thinkcost.experiment.chat_client import ChatClient
     from thinkcost.experiment.event_loop import run_event_loop
     from thinkcost.experiment.request_sender import Sender
@@ -75,7 +79,9 @@ def run(
 
     _check_numbers(max_tokens, samples, token_limit, concurrency, retries, timeout)
     note = (lambda text: None) if quiet else print_notes
-    settings = Settings(model, max_tokens, system, temperature, reasoning_effort, dict(extra or {}), guard)
+    settings = Settings(
+        model, max_tokens, system, temperature, reasoning_effort, dict(extra or {}), guard, thinking_budget
+    )
     endpoint = Endpoint(base_url, api_key_env, os.environ, settings.extra)
     recorded = without_secrets(asdict(settings)) | {"base_url": endpoint.public_url}
     client = ChatClient(endpoint, settings, timeout)
@@ -88,6 +94,10 @@ def run(
             note("No response was cut, so there is nothing to send.")
             return RunResult(path, name, 0, 0, 0, 0)
         plan = resume.plan_run(log, name, recorded, task_list, samples)
+        if thinking_budget and plan.jobs:  # a finished run needs no server
+            dialect = find_dialect(client, retries)
+            client = ChatClient(endpoint, dialect.with_budget(settings), timeout)
+            note(f"{dialect.server} gets the thinking budget as {dialect.budget_field}. {dialect.caveat}".strip())
         log.prepare(name, {(job.task.item, job.sample) for job in plan.jobs})
         if changes := resume.changes_from_source(tasks, from_run, name, recorded):
             note(changes)
@@ -106,6 +116,11 @@ def run(
     note(f"{path}: {sender.status()}.")
     if overruns := sender.overruns:
         note(f"The server exceeded the cap in {count(len(overruns), 'response')}, with up to {max(overruns):,} tokens.")
+    if overruns := sender.budget_overruns:
+        note(
+            f"The server exceeded the thinking budget in {count(len(overruns), 'response')}, with up to about "
+            f"{max(overruns):,} tokens of reasoning. It may ignore the budget for this model."
+        )
     if sender.failed:
         note(f"Repeat the command to retry the failed requests. The last error: {sender.last_error}")
     if sender.unsent:

@@ -5,11 +5,14 @@ from typing import Any
 import polars as pl
 
 from thinkcost.measure.counting import estimate_tokens
+from thinkcost.measure.markers import split_reasoning
 from thinkcost.measure.traces import LoopGuard
 from thinkcost.read.providers.bodies import parse_body
 from thinkcost.read.records import Call, dig
 
 _TEXT_FIELDS = ("reasoning_content", "reasoning", "content", "refusal")
+# Reasoning is clearly over its budget beyond this. Estimates are rough, and a server may add closing words.
+_BUDGET_FACTOR, _BUDGET_SLACK = 1.25, 32
 
 
 class Reply:
@@ -85,6 +88,24 @@ class Reply:
         responses = parse_body(body)
         assert responses
         return responses[0].calls[0]
+
+
+def reasoning_over_budget(fields: dict[str, Any], budget: int) -> int | None:
+    """The reasoning tokens of a log row, if they clearly exceed the budget."""
+    limit, tokens = _BUDGET_FACTOR * budget + _BUDGET_SLACK, fields["tokens"] or 0
+    if tokens <= limit:
+        return None
+    reasoning = fields["reasoning_tokens"] or _estimate_reasoning(fields)  # some servers always count 0
+    return reasoning if reasoning > limit else None
+
+
+def _estimate_reasoning(fields: dict[str, Any]) -> int:
+    texts = pl.DataFrame({name: pl.Series([fields[name]], dtype=pl.String) for name in ("trace", "answer")})
+    texts = split_reasoning(texts)
+    trace, answer = (estimate_tokens(texts[name]).item() or 0 for name in ("trace", "answer"))
+    if trace and not fields["reasoning_hidden"]:
+        return fields["tokens"] * trace // (trace + answer)
+    return fields["tokens"] - 2 * answer  # doubled, so that a low estimate of a long answer does not pass for reasoning
 
 
 def _estimate_within_cap(text: str, cap: int | None, cut: bool) -> int:
