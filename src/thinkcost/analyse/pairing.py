@@ -69,7 +69,10 @@ def _unpaired(base: Run, other: Run) -> Pair:
 def match_items(base: Run, other: Run) -> Match:
     """By id where the ids name the same items, and else by prompt. Failed requests count too."""
     left, right = base.with_failures.rows, other.with_failures.rows
-    ids = _shared_ids(left, right)
+    if base.item_table.height and base.item_table.equals(other.item_table):  # the usual case, and quick to see
+        return Match("item", base.item_table["item"])
+    ids = base.item_table.join(other.item_table, on="item")
+    ids = ids.with_columns(same_prompt=pl.col("prompt_id") == pl.col("prompt_id_right"))  # null unless both have one
     same_prompt = ids["same_prompt"]
     if same_prompt.count() and same_prompt.sum() >= same_prompt.count() / 2:
         alike = same_prompt.fill_null(True)
@@ -80,20 +83,6 @@ def match_items(base: Run, other: Run) -> Match:
     if len(prompts) < ids.height / 2 and _are_same_items(ids):
         return Match("item", ids["item"])
     return Match("prompt_id", prompts) if len(prompts) else Match(None, prompts, same_prompt.count())
-
-
-def _shared_ids(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
-    """A row for each id that both runs have. `same_prompt` is null unless both have a prompt for it."""
-    # Sorted, so that an item with several prompts always gives the same one, and a null only if it has none.
-    first, second = (
-        rows.lazy()
-        .select("item", "benchmark", "gold", "prompt_id")
-        .sort("prompt_id", "gold", nulls_last=True)
-        .unique("item", keep="first")
-        for rows in (left, right)
-    )
-    same_prompt = pl.col("prompt_id") == pl.col("prompt_id_right")
-    return first.join(second, on="item").with_columns(same_prompt=same_prompt).collect()
 
 
 def _are_same_items(ids: pl.DataFrame) -> bool:

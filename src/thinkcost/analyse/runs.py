@@ -145,6 +145,12 @@ class Run:
         rows = pl.concat([self.rows, self.failures])
         return Run(self.log_name, self.group, rows, self.errors.clear(), numbered(rows["item_key"].to_numpy()))
 
+    @cached_property
+    def item_table(self) -> pl.DataFrame:
+        """A row for each id, in order. An item with several prompts gives the first, and a null only if it has none."""
+        rows = self.with_failures.rows.select("item", "prompt_id", "gold", "benchmark").drop_nulls("item")
+        return rows.sort("item", "prompt_id", "gold", nulls_last=True).filter(pl.col("item").is_first_distinct())
+
     def item_means(self, values: Array | Mask) -> Array:
         return np.bincount(self.items.index, values, self.items.count) / np.bincount(self.items.index)
 
@@ -152,7 +158,7 @@ class Run:
         return replace(self, items=self.items.evened())
 
     def only(self, where: Mask, items: Items | None = None) -> "Run":
-        rows = self.rows.filter(where)
+        rows = self.rows if where.all() else self.rows.filter(where)
         return Run(self.log_name, self.group, rows, self.errors, items or numbered(rows["item_key"].to_numpy()))
 
 

@@ -23,11 +23,11 @@ def with_gibberish(batch: pl.DataFrame) -> pl.DataFrame:
     ending, cut = pl.col("ending"), pl.col("finish") == "cut"
     in_reply = ending.is_in(["word", "other"]) | (ending == "sentence") & cut
     in_trace = ending.is_in(["empty", "unclosed"]) & ((pl.col("thinking_ending") == "midway") | cut)
-    text = pl.when(in_reply).then("answer").when(in_trace).then("trace")
-    wanted = ~pl.col("looping") & (text.str.len_bytes() > _FEWEST_BYTES)
-    tails = batch.select(pl.when(wanted).then(text).str.tail(_TAIL)).to_series()
-    rows = tails.is_not_null().arg_true()
-    found = [row for row, tail in zip(rows, tails.gather(rows), strict=True) if is_gibberish(tail)]
+    found = []
+    for name, wanted in ("answer", in_reply), ("trace", in_trace):
+        texts, is_long = batch[name], pl.col(name).str.len_bytes() > _FEWEST_BYTES
+        rows = batch.select(wanted & is_long & ~pl.col("looping")).to_series().arg_true()
+        found += [row for row in rows if is_gibberish(texts[row][-_TAIL:])]
     return batch.with_columns(gibberish=pl.int_range(pl.len()).is_in(found))
 
 
