@@ -3,7 +3,9 @@
 import gzip
 import json
 import random
+import re
 import string
+from functools import cache
 from itertools import count, islice
 
 import numpy as np
@@ -13,17 +15,24 @@ TRACED = ("deepseek-r1-0528", "deepseek-v3.2", "gpt-oss-120b", "qwen3-32b")
 
 
 def responses(data):
-    """Lineage's real responses without end. Each round swaps the letters anew, so that no cache helps."""
+    """Lineage's real responses without end. Each round renames the people, so that no cache helps."""
     files = [data / f"studies/lineage/{name}.jsonl.gz" for name in TRACED]
     files += sorted((data / "studies/lineage-two-caps").iterdir())
     rows = [json.loads(line) for file in files for line in gzip.decompress(file.read_bytes()).splitlines()]
+    people = "|".join({name for row in rows for name in re.findall(r"(\w+)'s (?:ancestor|descendant)", row["prompt"])})
+    texts = [
+        {name: re.split(rf"\b({people})\b", row[name] or "") for name in ("prompt", "trace", "answer")} for row in rows
+    ]
     letters = string.ascii_lowercase
     for turn in count():
-        swapped = "".join(random.Random(turn).sample(letters, len(letters)))
-        table = bytes.maketrans((letters + letters.upper()).encode(), (swapped + swapped.upper()).encode())
-        for row in rows:
-            texts = {name: row[name].encode().translate(table).decode() for name in ("prompt", "trace")}
-            yield row | texts | {"item": f"{row['item']}-{turn}"}
+        table = str.maketrans(letters, "".join(random.Random(turn).sample(letters, len(letters))))
+        renamed = cache(lambda name, table=table: name.translate(table))
+        for row, split in zip(rows, texts, strict=True):
+            own = {
+                name: "".join(renamed(part) if place % 2 else part for place, part in enumerate(parts))
+                for name, parts in split.items()
+            }
+            yield row | own | {"item": f"{row['item']}-{turn}"}
 
 
 def write_traces(data, path, rows, per_file=None):

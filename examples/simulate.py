@@ -19,6 +19,7 @@ RUNS = {
     "fine-tuned": (620, 70, 0.965, 8192, 0),
     "greedy": (120, 30, 0.90, 4096, 0.16),
 }
+ANSWER_AT = {"fine-tuned": 0.35}  # how far into its trace a run has its answer; the others have it near the end
 
 
 def trade(rng, people):
@@ -31,7 +32,7 @@ def problem(number):
     people, steps = rng.sample(NAMES, 6), rng.randint(3, 26)
     story = ". ".join(trade(rng, people) for _ in range(steps))
     prompt = f"{story}. How many things does {people[0]} hold? Answer in <answer> tags."
-    return {"item": f"q{number:03}", "steps": steps, "prompt": prompt, "gold": str(rng.randint(10, 99))}, people
+    return {"item": f"q{number:03}", "steps": steps, "prompt": prompt, "gold": str(100 + rng.randint(10, 99))}, people
 
 
 def response(rng, run, number):
@@ -45,7 +46,11 @@ def response(rng, run, number):
         trace, tokens = (trace + LOOP * cap)[: 4 * cap], cap
     cut = tokens >= cap
     correct = rng.random() < skill and not cut
-    answer = "" if cut else f"<answer>{int(task['gold']) + (not correct)}</answer>"
+    result = int(task["gold"]) + (not correct)
+    answer = "" if cut else f"<answer>{result}</answer>"
+    if not cut:
+        place = trace.rfind(". ", 0, int(ANSWER_AT.get(run, 0.9) * len(trace))) + 2
+        trace = f"{trace[:place]}So the answer is {result}. {trace[place:]}"
     ending = {"tokens": min(tokens, cap), "finish_reason": "length" if cut else "stop", "max_tokens": cap}
     return {"run": run, **task, "trace": trace, "answer": answer, "correct": correct, **ending}
 

@@ -61,17 +61,18 @@ def budget(
     source: Any,
     caps: Iterable[int] | None = None,
     *,
+    thinking: Iterable[int] | None = None,
     max_loss: float = 0.01,
     thresholds: Mapping[str, float] | None = None,
     text: bool = True,
     **reading: Unpack[Reading],
 ) -> Budget:
-    """Each run at other caps, and the cap to set. `max_loss` is the accuracy that a lower cap may cost."""
+    """Each run at other caps and `thinking` budgets, and what to set. `max_loss` is the accuracy that may be lost."""
     limits = thresholds_from({"max_loss": max_loss, **(thresholds or {})})
-    asked = list(dict.fromkeys(map(_cap, () if caps is None else caps if isinstance(caps, Iterable) else [caps])))
+    caps, budgets = _token_limits(caps, "a cap"), _token_limits(thinking, "a thinking budget")
     measured = _measure(source, reading, text)
     study = make_study(split_runs(measured.table), reading.get("workload") == "peers")
-    result = make_budget(study, asked, limits, measured.notes)
+    result = make_budget(study, caps, budgets, limits, measured.notes)
     return Budget(result, study, measured.texts, limits, inputs_of(source, reading))
 
 
@@ -112,7 +113,9 @@ def _measure(source: Any, reading: Reading, text: bool, baseline: str | None = N
     return load_source(source, reading, wanted=pl.lit(True) if text else None, baseline=baseline)
 
 
-def _cap(cap: Any) -> int:
-    if not hasattr(cap, "__index__") or not 0 < cap <= MOST_TOKENS:
-        raise InputError(f"a cap must be a whole number of tokens above zero, not {cap!r}.")
-    return operator.index(cap)
+def _token_limits(given: Any, what: str) -> list[int]:
+    limits = [] if given is None else list(given) if isinstance(given, Iterable) else [given]
+    for limit in limits:
+        if not hasattr(limit, "__index__") or not 0 < limit <= MOST_TOKENS:
+            raise InputError(f"{what} must be a whole number of tokens above zero, not {limit!r}.")
+    return list(dict.fromkeys(map(operator.index, limits)))

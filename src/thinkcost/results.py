@@ -97,11 +97,11 @@ class Report(Result[ReportData]):
     def _page(self) -> str:
         from thinkcost.render.page.html_page import report_page
 
-        return report_page(self.data, make_budget(self._study, [], self._limits, []), self._study, self._texts)
+        return report_page(self.data, make_budget(self._study, [], [], self._limits, []), self._study, self._texts)
 
 
 class Budget(Result[BudgetData]):
-    """Its frame has a row for each run and cap."""
+    """Its frame has a row for each run and cap, and for each run and thinking budget."""
 
     def _rows(self) -> list[dict[str, Any]]:
         shared = ("recommended_cap", "tokens_estimated", "guard")
@@ -109,7 +109,7 @@ class Budget(Result[BudgetData]):
         return [
             {"name": run["name"]} | cap | {key: run[key] for key in shared}
             for run in runs
-            for cap in run["caps"] or [{}]
+            for cap in run["caps"] + [{"kind": "thinking"} | each for each in run["thinking"]] or [{}]
         ]
 
     def _blocks(self, document: bool, details: bool) -> list[Block]:

@@ -53,6 +53,16 @@ TRACE_MEASURES = {
     "loop_tokens": pl.Int64,
     "loop_text": pl.String,
     "guard_tokens": pl.Int64,  # spent by the time that LoopGuard would stop the response
+    "compression": pl.Float64,
+}
+# From the claims in the trace of a response's last call.
+OF_CLAIMS = {
+    "answer_reached": pl.Int64,
+    "answer_settled": pl.Int64,
+    "tokens_after_answer": pl.Int64,
+    "reply_tokens": pl.Int64,  # after the trace, and outside loops
+    "lost_answer": pl.Boolean,
+    "claims": pl.String,
 }
 _OF_TEXT = {
     "reasoning_estimated": pl.Boolean,
@@ -91,6 +101,7 @@ TABLE = pl.Schema(
         "earlier_cuts": pl.Int64,
     }
     | _OF_TEXT
+    | OF_CLAIMS
     | _ORIGIN
     | {TABLE_MARK: pl.Int64}
 )

@@ -61,7 +61,7 @@ def _rounded_up(tokens: float) -> int:
     return max(1, math.ceil(tokens / unit) * unit)
 
 
-def _safe_cap(tokens: Array, good: Mask, items: int, max_loss: float) -> int | None:
+def safe_cap(tokens: Array, good: Mask, items: int, max_loss: float) -> int | None:
     """The smallest cap for which the upper confidence bound of the loss is within the limit."""
     lengths = np.sort(tokens[good])
     if len(lengths) < _FEWEST_GOOD or items < _FEWEST_ITEMS:
@@ -79,7 +79,7 @@ def _saving(tokens: Array, cap: int | Array) -> float:
 def lower_cap(run: Run, max_loss: float) -> LowerCap | None:
     run = run.only(~np.isnan(run.tokens)) if np.isnan(run.tokens).any() else run
     protected = run.good & ~runaways(run)
-    safe = _safe_cap(run.tokens, protected, run.items.count, max_loss)
+    safe = safe_cap(run.tokens, protected, run.items.count, max_loss)
     if safe is None or not run.tokens.sum():
         return None
     # What is a small loss of the whole may be all of a small and hard benchmark.
@@ -136,7 +136,7 @@ def band_caps(run: Run, max_loss: float) -> BandCaps | None:
 
     def fitted(where: Mask) -> float:
         items = int(np.count_nonzero(np.bincount(run.items.index[where])))
-        return min(_safe_cap(tokens[where], good[where], items, max_loss) or math.inf, ceiling)
+        return min(safe_cap(tokens[where], good[where], items, max_loss) or math.inf, ceiling)
 
     single, banded = np.zeros(len(tokens)), np.zeros(len(tokens))
     for held_out in range(_FOLDS):
@@ -159,7 +159,11 @@ def default_caps(run: Run) -> list[int]:
         return []
     cuts = run.caps.cut_length
     top = int(run.cap if run.cap and cuts else tokens.max())
+    return [*round_caps(tokens, top)[-9:], top, *([int(1.5 * top), 2 * top] if cuts else [])]
+
+
+def round_caps(tokens: Array, top: int) -> list[int]:
+    """Round numbers from the short lengths up to `top`."""
     bottom = min(float(np.quantile(tokens, 0.2)), top / 4)
     steps = (2, 3) if top < 12 * bottom else (2,)
-    below = [cap for power in range(40) for step in steps if bottom <= (cap := step << power) < 0.9 * top]
-    return [*below[-9:], top, *([int(1.5 * top), 2 * top] if cuts else [])]
+    return [cap for power in range(40) for step in steps if bottom <= (cap := step << power) < 0.9 * top]

@@ -63,6 +63,15 @@ def split(run: Run, column: str) -> Split:
     return Split(**totals)
 
 
+def after_answer_split(run: Run) -> dict[str, int] | None:
+    """The part of each of `split`'s sums that comes after the answer."""
+    after = pl.col("tokens_after_answer")
+    sums = run.rows.select(
+        **{kind: after.filter(OUTCOME_KIND.eq(kind)).sum() for kind in ("correct", "ungraded", "wrong")}
+    )
+    return sums.row(0, named=True) if run.rows["tokens_after_answer"].count() else None
+
+
 def ungraded_split(run: Run) -> dict[str, int] | None:
     """With no grades, the completed responses' tokens: in reasoning and reply, or else in the longest tenth."""
     rows = run.rows.filter(pl.col("outcome") == "ungraded").drop_nulls("tokens")

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from thinkcost.analyse.anatomy import parts
 from thinkcost.analyse.contest import FAILED, UNGRADED, Contest, price_ratio
 from thinkcost.analyse.decomposition import Factors, factors, loop_share, trace_means
 from thinkcost.analyse.intervals import Estimate, Quantity, gap_interval, interval, ratio_interval, student
@@ -109,6 +110,7 @@ class Difference(msgspec.Struct):
     tokens_per_extra_correct: float | None
     items_needed: int | None  # to detect an accuracy difference of this size with 80% power
     length_split: LengthSplit | None
+    anatomy_split: dict[str, Estimate | None] | None  # the change in mean tokens, by part
     trace_differences: dict[str, Estimate | None] | None
     at_lower_cap: AtLowerCap | None
     retry: Retry | None
@@ -148,6 +150,7 @@ def difference(contest: Contest, alpha: float) -> Difference:
         tokens_per_extra_correct=extra_tokens / gain.value if gain.value > 1e-12 and extra_tokens > 0 else None,
         items_needed=_items_needed(gain, alpha) if paired.key else None,
         length_split=_length_split(paired, new.mean_tokens - old.mean_tokens, alpha),
+        anatomy_split=_anatomy_split(paired, alpha),
         trace_differences=_trace_differences(paired, alpha),
         at_lower_cap=_at_lower_cap(paired, alpha),
         retry=retry_counts(other),
@@ -243,6 +246,13 @@ def _length_split(paired: Pair, change: Quantity, alpha: float) -> LengthSplit |
     size = float(np.nanmean(np.concatenate([run.numbers("workload") for run in paired.runs])))
     overhead, coupling = new.terms[0] - old.terms[0], (new.terms[1] - old.terms[1]).times(size)
     return LengthSplit(*(interval(term, alpha=alpha) for term in (overhead, coupling, change - overhead - coupling)))
+
+
+def _anatomy_split(paired: Pair, alpha: float) -> dict[str, Estimate | None] | None:
+    if not all(run.rows["tokens_after_answer"].count() for run in paired.runs):
+        return None
+    old, new = ({name: run.items.mean(part) for name, part in parts(run).items()} for run in paired.runs)
+    return {name: interval(new[name] - old[name], alpha=alpha) for name in old}
 
 
 def _trace_differences(paired: Pair, alpha: float) -> dict[str, Estimate | None] | None:

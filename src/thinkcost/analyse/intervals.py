@@ -131,7 +131,7 @@ class Items:
     def mean(self, values: Array, where: Mask | None = None) -> Quantity:
         return self.ratio(values, np.ones(len(values), bool) if where is None else where)
 
-    def rate(self, hits: Mask, where: Mask | None = None) -> Quantity:
+    def rate(self, hits: Mask | Array, where: Mask | None = None) -> Quantity:
         mean = self.mean(hits.astype(float), where)
         responses: float = mean.responses
         if self.weights is not None and responses:
@@ -148,9 +148,9 @@ def proportion(share: Quantity) -> Estimate | None:
     size = float(share.items)
     if variance > 1e-20 and share.items > 2:
         discount = (share.items - 1) / share.items * (_normal(0.05) / student(share.items - 1, 0.05)) ** 2
-        effective = min(share.responses, discount * value * (1 - value) / variance)
+        effective = discount * value * (1 - value) / variance
         # A rate is at least as sure as its items make it. A share of tokens may rest on a few long responses.
-        size = max(size if share.step else 1, effective)
+        size = max(size, min(share.responses, effective)) if share.step else max(1, effective)
     low, high = wilson(value, size, _normal(0.05))
     return Estimate(value, min(low, value), max(high, value))
 

@@ -1,6 +1,8 @@
 """Single responses, made short enough to show: repeats are folded, and the middle of a long text is left out."""
 
 from collections.abc import Collection, Iterator
+from itertools import accumulate
+from operator import itemgetter
 from typing import Any, Literal
 
 import msgspec
@@ -10,11 +12,13 @@ from thinkcost.analyse.runs import KIND, Run, label_of
 from thinkcost.schema import TEXTS, Texts
 
 _MOST_RESPONSES, _MOST_BYTES = 400, 2_800_000
-_REPEAT_CHARACTERS = 600
+_REPEAT_CHARACTERS, _AROUND_CLAIM, _MOST_CLAIMS = 600, 200, 60
 
 
 class Passage(msgspec.Struct, array_like=True):
-    kind: Literal["text", "repeat", "gap", "loop"]  # "loop" has no text, and marks where a loop begins
+    kind: Literal[
+        "text", "repeat", "gap", "loop", "claim"
+    ]  # the last two only mark a place; a claim's text describes it
     text: str = ""
     count: int = 0  # repeats, or characters left out
 
@@ -60,7 +64,8 @@ def _page_bytes(shown: list[ResponseView]) -> int:
     return len(encoded) + 5 * encoded.count(b"<")  # the page writes "<" as a six-byte escape
 
 
-def response_view(row: dict[str, Any], texts: tuple[bytes | None, ...] | None) -> ResponseView:
+def response_view(row: dict[str, Any], texts: tuple[bytes | None, ...] | None, claims: bool = False) -> ResponseView:
+    """With `claims`, each claim in the trace is marked."""
     figures = {
         name: row[name] for name in ("position", "outcome", "looping", "tokens", "tokens_estimated", "loop_tokens")
     }
@@ -71,28 +76,55 @@ def response_view(row: dict[str, Any], texts: tuple[bytes | None, ...] | None) -
 
     shown.gold, shown.loop_text, shown.texts = row["gold"], row["loop_text"], {}
     loop = row["loop_start"]  # an offset into the trace followed by the answer
+    marks = _claim_marks(row, texts) if claims and row["claims"] else []
     for name, encoded in zip(TEXTS, texts, strict=True):
         text = (encoded or b"").decode()
         if text and name == "prompt":
             shown.texts[name] = [Passage("text", text)]
         elif text:
             folded = fold(text)
-            loop_here = loop if loop is not None and 0 <= loop < len(text) else None
-            shown.texts[name] = list(_passages(folded.segments, loop_here))
+            if loop is not None and 0 <= loop < len(text):
+                marks.append((loop, Passage("loop")))
+            shown.texts[name], marks = list(_passages(folded.segments, sorted(marks, key=itemgetter(0)))), []
             shown.stale = shown.stale or [round(share, 2) for share in folded.stale]
             loop = None if loop is None else loop - len(text)
     return shown
 
 
-def _passages(segments: list[tuple[int, str, int]], loop: int | None) -> Iterator[Passage]:
+def _claim_marks(row: dict[str, Any], texts: tuple[bytes | None, ...]) -> list[tuple[int, Passage]]:
+    from thinkcost.measure.claims.columns import claims_of
+
+    prompt, trace, answer = (text or b"" for text in texts)
+    trace = trace or answer
+    timeline = claims_of(trace, prompt.decode(), row["final_answer"], row["gold"], row["correct"])
+    marks = []
+    for claim in timeline.claims[:_MOST_CLAIMS]:
+        facts = {
+            "the final answer is reached": claim.place == timeline.reached and row["answer_reached"] is not None,
+            "settled": claim.place == timeline.settled and row["answer_settled"] is not None,
+            "gold": claim.value == timeline.gold and row["outcome"] != "correct",
+        }
+        text = ", ".join([f"claims {claim.value[:40]} at {claim.place / len(trace):.0%}", *filter(facts.get, facts)])
+        marks.append((len(trace[: claim.place].decode(errors="ignore")), Passage("claim", text)))
+    return marks
+
+
+def _passages(segments: list[tuple[int, str, int]], marks: list[tuple[int, Passage]]) -> Iterator[Passage]:
+    """A mark that falls in a repeat goes before it, and only one of each kind does."""
     for start, text, times in segments:
-        if loop is not None and loop < start + len(text) * times:
-            before = text[: max(0, loop - start)] if times == 1 else ""
-            if before:
-                yield Passage("text", before)
-            yield Passage("loop")
-            text, loop = text[len(before) :], None
-        yield Passage("text", text) if times == 1 else Passage("repeat", text, times)
+        end, done, kinds = start + len(text) * times, start, set()
+        while marks and (marks[0][0] < end or marks[0][0] == end and marks[0][1].kind == "claim"):
+            place, mark = marks.pop(0)
+            if times == 1 and place > done:
+                yield Passage("text", text[done - start : place - start])
+                done = place
+            if times == 1 or mark.kind not in kinds:
+                yield mark
+            kinds.add(mark.kind)
+        if times > 1:
+            yield Passage("repeat", text, times)
+        elif done < end:
+            yield Passage("text", text[done - start :])
 
 
 def shortened(whole: ResponseView, room: int) -> ResponseView:
@@ -106,12 +138,15 @@ def shortened(whole: ResponseView, room: int) -> ResponseView:
 
 
 def _shortened_text(passages: list[Passage], room: int) -> list[Passage]:
-    """Keep the start, the end, the surroundings of the loop's start, and the repeat that holds most text."""
+    """Keep the start, the end, the text near the loop's start and near each claim, and the largest repeat."""
     sizes = [len(each.text) if each.kind == "text" else min(len(each.text), _REPEAT_CHARACTERS) for each in passages]
+    sizes = [0 if each.kind == "claim" else size for each, size in zip(passages, sizes, strict=True)]
     total = sum(sizes)
     loop = next((sum(sizes[:place]) for place, each in enumerate(passages) if each.kind == "loop"), None)
     side = room // 2 + 1 if loop is None else room // 4
     windows = [(0, side), *([] if loop is None else [(loop - side, loop + side)]), (total - side, total)]
+    claims = (end for each, end in zip(passages, accumulate(sizes), strict=True) if each.kind == "claim")
+    windows += [(end - _AROUND_CLAIM, end) for end in claims]
     largest = max(passages, key=lambda each: len(each.text) * each.count)
     kept: list[Passage] = []
     start = 0
@@ -135,6 +170,8 @@ def _shortened_text(passages: list[Passage], room: int) -> list[Passage]:
                     kept.append(Passage("text", passage.text[max(low, done) : high]))
                 done = max(done, high)
             leave_out(size - done)
+        elif passage.kind == "claim":
+            kept.append(passage)
         elif spans or passage.kind == "loop" or passage is largest:
             text = passage.text if size == len(passage.text) else passage.text[:size] + "…"
             kept.append(Passage(passage.kind, text, passage.count))

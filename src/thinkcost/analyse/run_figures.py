@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from thinkcost.analyse import decomposition
+from thinkcost.analyse.anatomy import Answers, anatomy, answers
 from thinkcost.analyse.decomposition import Split, Traces
 from thinkcost.analyse.intervals import Estimate, Quantity, interval, proportion, ratio_interval, value_or_none
 from thinkcost.analyse.pairing import item_overlap, item_sets
@@ -65,6 +66,9 @@ class Figures(msgspec.Struct):
     lengths: dict[str, int | None] | None
     workload: Workload | None
     traces: Traces | None
+    anatomy: dict[str, Estimate | None] | None
+    answers: Answers | None
+    after_answer_split: dict[str, int] | None
     rank: Rank | None
 
 
@@ -193,5 +197,8 @@ def _figures(run: Run, verbosity: tuple[Quantity, Reference] | None, rank: Rank 
         lengths=decomposition.length_quantiles(run),
         workload=workload_figures(run),
         traces=decomposition.traces(run),
+        anatomy=anatomy(run),
+        answers=answers(run),
+        after_answer_split=decomposition.after_answer_split(run),
         rank=rank,
     )

@@ -140,9 +140,17 @@ class Run:
     @cached_property
     def with_failures(self) -> "Run":
         """The same run, with its failures among the rows."""
-        if self.failures.is_empty():
+        return self._with(self.failures)
+
+    @property
+    def with_errors(self) -> "Run":
+        """With every failed request among the rows, retried or not."""
+        return self._with(self.errors)
+
+    def _with(self, failed: pl.DataFrame) -> "Run":
+        if failed.is_empty():
             return self
-        rows = pl.concat([self.rows, self.failures])
+        rows = pl.concat([self.rows, failed])
         return Run(self.log_name, self.group, rows, self.errors.clear(), numbered(rows["item_key"].to_numpy()))
 
     @cached_property

@@ -116,15 +116,18 @@ def budget(
     reading: ReadingOptions,
     result: ResultOptions,
     cap: Annotated[list[int] | None, Option("N", "a cap to try; repeatable")] = None,
-    max_loss: Annotated[float, Option("SHARE", "the accuracy that a lower cap may lose", parse=share)] = 0.01,
+    thinking: Annotated[list[int] | None, Option("N", "a thinking budget to try; repeatable")] = None,
+    max_loss: Annotated[
+        float, Option("SHARE", "the accuracy that a lower cap or a budget may lose", parse=share)
+    ] = 0.01,
 ) -> int:
-    """Show accuracy and tokens at other caps, and which cap to set.
+    """Show accuracy and tokens at other caps and thinking budgets, and what to set.
 
     examples:
       thinkcost budget calls.jsonl
-      thinkcost budget logs/ --cap 4096 --cap 16384
+      thinkcost budget logs/ --cap 4096 --thinking 4096
     """
-    _run_analysis(thinkcost.budget, paths, reading, result, caps=cap, max_loss=max_loss)
+    _run_analysis(thinkcost.budget, paths, reading, result, caps=cap, thinking=thinking, max_loss=max_loss)
     return 0
 
 

@@ -31,5 +31,5 @@ def show_response(paths: Sequence[Path], reading: Any, run: str | None, item: st
     if rows.is_empty():
         raise InputError(f"--item: there is no item {item!r}. `thinkcost responses` lists them.")
     row = rows.sort("tokens", descending=True, nulls_last=True, maintain_order=True).row(0, named=True)
-    view = shortened(response_view(row, measured.texts.get(row["position"])), _MAX_CHARACTERS)
+    view = shortened(response_view(row, measured.texts.get(row["position"]), claims=True), _MAX_CHARACTERS)
     sys.stdout.buffer.write(response_text(view, rows.height, sys.stdout.isatty()).encode())

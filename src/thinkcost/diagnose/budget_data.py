@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 import msgspec
+from msgspec.structs import asdict
 
 from thinkcost.analyse.cap_search import BandCaps, HigherCap, LowerCap, band_caps, default_caps
+from thinkcost.analyse.closing import Closed, close_at, close_at_loop, close_at_repeat, default_budgets, has_claims
 from thinkcost.analyse.forecast import AtCap, at_cap
 from thinkcost.analyse.replay import GuardReplay, guard_replay
 from thinkcost.analyse.run_figures import Figures, Study
@@ -13,11 +15,27 @@ from thinkcost.diagnose.bottlenecks import GIBBERISH, LOOPS, bottlenecks
 from thinkcost.diagnose.cap_advice import search_caps
 from thinkcost.diagnose.merged_notes import merged
 from thinkcost.diagnose.run_notes import data_notes, why_no_tokens
+from thinkcost.diagnose.thinking_advice import budget_advice
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.diagnose.waste_findings import guard_effect
 
-_REPLAY_NOTE = "Replay is exact, unless the model is told its cap or a thinking budget forces it to answer."
+_REPLAY_NOTE = "Replay of a cap is exact, unless the model is told its cap or a thinking budget forces it to answer."
+_CLOSING_NOTE = (
+    "Figures for closed reasoning are estimates: a model that is made to answer is taken to give its last claim. "
+    "The intervals allow for traces with no claim yet."
+)
+_NO_CLAIMS = (
+    "Accuracy under a thinking budget is unknown: that needs whole traces with short answers, and one call each."
+)
 _SEVERAL_CALLS = "A few responses have several calls. These caps apply to their total, not to each call."
+
+
+class AtBudget(Closed):
+    budget: int
+
+
+class AtRepeat(Closed):
+    times: int
 
 
 class RunBudget(msgspec.Struct):
@@ -33,6 +51,10 @@ class RunBudget(msgspec.Struct):
     bands: BandCaps | None
     caps: list[AtCap]
     guard: GuardReplay
+    recommended_thinking_budget: int | None
+    thinking: list[AtBudget]
+    repeats: list[AtRepeat]
+    close_loops: Closed | None
 
 
 class BudgetData(msgspec.Struct):
@@ -41,18 +63,30 @@ class BudgetData(msgspec.Struct):
     runs: list[RunBudget]
 
 
-def make_budget(study: Study, caps: Sequence[int], limits: Thresholds, notes: list[str]) -> BudgetData:
+def make_budget(
+    study: Study, caps: Sequence[int], budgets: Sequence[int], limits: Thresholds, notes: list[str]
+) -> BudgetData:
     run_notes = data_notes(study)
     for run in study.runs:
         if run.rows["last_call_tokens"].count() and not run.no_replay:
             run_notes[run.name].append(_SEVERAL_CALLS)
-    runs = [run_budget(run, study.figures[run.name], caps, limits) for run in study.runs]
-    return BudgetData(1, [*notes, *merged(run_notes), _REPLAY_NOTE], runs)
+        if budgets and not has_claims(run):
+            run_notes[run.name].append(_NO_CLAIMS)
+    runs = [run_budget(run, study.figures[run.name], caps, budgets, limits) for run in study.runs]
+    methods = [_REPLAY_NOTE, *([_CLOSING_NOTE] if any(run.repeats for run in runs) else [])]
+    return BudgetData(1, [*notes, *merged(run_notes), *methods], runs)
 
 
-def run_budget(run: Run, figures: Figures, caps: Sequence[int], limits: Thresholds) -> RunBudget:
+def run_budget(
+    run: Run, figures: Figures, caps: Sequence[int], budgets: Sequence[int], limits: Thresholds
+) -> RunBudget:
     found = bottlenecks(run, limits)
-    (advice, recommended, *_), lower, higher = search_caps(run, found, limits.max_loss)
+    cap, lower, higher = search_caps(run, found, limits.max_loss)
+    advice, recommended = cap.text, cap.cap
+    if better := budget_advice(run, cap, limits.max_loss):
+        advice = f"{better.text} That beats any cap. With a cap alone: {advice}"
+    can_close = bool(run.rows["reasoning_tokens"].sum() or has_claims(run)) and not run.has_episodes
+    budgets = budgets or ([] if caps else sorted({*default_budgets(run), *([better.budget] if better else [])}))
     if found.applying(LOOPS) and guard_effect(run).pays(run):
         advice += " Loops fill any cap, so stop them with LoopGuard."
     if found.applying(GIBBERISH):
@@ -72,4 +106,8 @@ def run_budget(run: Run, figures: Figures, caps: Sequence[int], limits: Threshol
         bands=band_caps(run, limits.max_loss) if lower and figures.workload else None,
         caps=[at_cap(run, cap) for cap in shown] if counted else [],
         guard=guard_replay(run),
+        recommended_thinking_budget=better.budget if better else None,
+        thinking=[AtBudget(**asdict(close_at(run, budget)), budget=budget) for budget in budgets if can_close],
+        repeats=[AtRepeat(**asdict(close_at_repeat(run, times)), times=times) for times in (2, 3) if has_claims(run)],
+        close_loops=close_at_loop(run) if has_claims(run) and run.looping.any() else None,
     )

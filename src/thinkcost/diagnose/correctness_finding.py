@@ -9,7 +9,7 @@ from thinkcost.analyse.run_figures import Study
 from thinkcost.analyse.runs import Run
 from thinkcost.analyse.weak_spots import Solver, WeakSpot, solver, weak_spot
 from thinkcost.diagnose.bottlenecks import CORRECTNESS, NEAR_MISSES, Bottlenecks
-from thinkcost.diagnose.finding import Finding, longest_examples
+from thinkcost.diagnose.finding import Finding, about_lost, longest_examples
 from thinkcost.numerals import percent, rounded, value_text, with_interval
 from thinkcost.wording import count
 
@@ -34,6 +34,7 @@ def correctness(run: Run, study: Study, found: Bottlenecks) -> Finding:
         if failed.sum() > missed.sum() / 2:
             summary += f"; {failed.sum():,} of the other {missed.sum():,} {what}"
             return Finding(CORRECTNESS, evidence, action, summary, action, examples=longest_examples(run, failed))
+    evidence += about_lost(run, missed, f"the other {missed.sum():,}")
     if spot := weak_spot(run):
         here = f"{percent(spot.correct)} {_place(spot)}"
         evidence += f" It is {here}, and {percent(spot.correct_elsewhere)} on the rest."

@@ -2,6 +2,7 @@
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from thinkcost.analyse.effects import Effect
 from thinkcost.analyse.intervals import Estimate, Mask
@@ -35,6 +36,12 @@ class Finding(msgspec.Struct):
 def estimated(run: Run) -> str:
     """The word that goes before a figure in tokens."""
     return "(estimated) " if run.rows["tokens_estimated"].any() else ""
+
+
+def about_lost(run: Run, where: Mask, whom: str = "them") -> str:
+    """A sentence on the responses in `where` that had the gold answer and lost it; empty if they are few."""
+    lost = int((where & run.where(pl.col("lost_answer"))).sum())
+    return f" {lost:,} of {whom} had claimed the gold answer." if lost >= max(2, where.sum() / 10) else ""
 
 
 def longest_examples(run: Run, where: Mask) -> list[Example]:

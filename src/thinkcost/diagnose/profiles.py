@@ -33,7 +33,7 @@ class Diagnosis(NamedTuple):
 def diagnose(run: Run, study: Study, limits: Thresholds) -> Diagnosis:
     own, found = study.figures[run.name], bottlenecks(run, limits)
     findings = [finding for kind in found.gains for finding in _findings_of(kind, run, study, found, limits.max_loss)]
-    if CORRECTNESS not in found.gains and (verbose := verbosity(run, study, limits)):
+    if CORRECTNESS not in found.gains and (verbose := verbosity(run, study, found, limits)):
         findings.append(verbose)
     if not found.gains.keys() & {DEGENERATE, TRUNCATION} and runaways(run).any():
         findings += filter(None, [runaway(run, search_caps(run, found, limits.max_loss).advice, limits.loop_share)])
@@ -82,7 +82,7 @@ def _balanced(run: Run, study: Study, found: Bottlenecks, cap: CapAdvice | None)
     if borderline:
         evidence += f" This is borderline for {listing(borderline)}: the interval includes the threshold."
     if not was_assessed(own, study.peers[run.name]):
-        evidence += " Verbosity was not checked: that needs a reference, another run or a reliable workload fit."
+        evidence += " Verbosity was not checked: that needs traces, a reference or another run."
     if cap is None:
         return Finding(BALANCED, evidence, NOTHING_TO_CHANGE, close=bool(borderline))
     examples = longest_examples(run, run.tokens >= 0)

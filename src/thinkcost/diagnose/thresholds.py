@@ -17,6 +17,7 @@ class Thresholds:
     near_misses: float = 0.05  # of the graded, completed responses
     verbosity: float = 1.5  # times the reference's or a peer's tokens
     peer_accuracy: float = 0.03  # how much less accurate that peer, or the best run, may be
+    after_answer: float = 0.5  # of the reasoning
     overhead: float = 500
     elasticity: float = 1.2
     max_loss: float = 0.01  # the accuracy that a lower cap may lose

@@ -9,6 +9,14 @@ from thinkcost.diagnose.run_notes import about_retry
 from thinkcost.numerals import points, rounded, value_text, with_interval
 from thinkcost.wording import count
 
+PART_NAMES = {
+    "to_answer": "up to the answer",
+    "after_answer": "after the answer",
+    "looping": "in loops",
+    "reply": "in the reply",
+    "unknown": "in other traces",
+}
+
 
 def verdict(change: Difference, profiles: tuple[str | None, str | None], margin: float) -> str:
     """`margin` is the loss of accuracy that counts as material."""
@@ -28,6 +36,8 @@ def verdict(change: Difference, profiles: tuple[str | None, str | None], margin:
         return " ".join([*sentences, "That is too few items for a verdict."])
     sentences += _about_gain(change)
     split = change.length_split
+    if by_part := _by_part(change):
+        sentences.append(by_part)
     if split and any(term and not term.allows(0) for term in (split.overhead, split.coupling)):
         overhead, coupling, rest = (
             value_text(term, "tokens", "+") for term in (split.overhead, split.coupling, split.rest)
@@ -42,6 +52,19 @@ def verdict(change: Difference, profiles: tuple[str | None, str | None], margin:
         held = (change.baseline, change.name)[profiles.index(TRUNCATION)]
         sentences.append(f"Only {held} is held back by cuts, so see `budget` before you choose.")
     return " ".join(sentences)
+
+
+def _by_part(change: Difference) -> str | None:
+    """The parts that hold a tenth or more of a clear change in length."""
+    terms = {name: term for name, term in (change.anatomy_split or {}).items() if term}
+    if not terms or not change.token_ratio or change.token_ratio.allows(1):
+        return None
+    size = sum(abs(term.value) for term in terms.values())
+    large = sorted(
+        (name for name in terms if abs(terms[name].value) >= size / 10), key=lambda name: -abs(terms[name].value)
+    )
+    listed = ", ".join(f"{value_text(terms[name], 'tokens', '+')} {PART_NAMES[name]}" for name in large)
+    return None if large == ["unknown"] else f"In tokens per response, that change in length is {listed}."
 
 
 def _input_matters(change: Difference) -> bool:

@@ -3,16 +3,19 @@
 import numpy as np
 import polars as pl
 
+from thinkcost.analyse.closing import close_at_loop, has_claims
 from thinkcost.analyse.effects import Effect, stopping
 from thinkcost.analyse.runs import Run
 from thinkcost.analyse.waste import copied_tokens, runaways, wasteful_loops
 from thinkcost.diagnose.bottlenecks import COPYING, DEGENERATE, GIBBERISH, LOOPS, RUNAWAY, Bottlenecks, Check
 from thinkcost.diagnose.cap_advice import CapAdvice
-from thinkcost.diagnose.finding import Finding, estimated, longest_examples
+from thinkcost.diagnose.finding import Finding, about_lost, estimated, longest_examples
+from thinkcost.diagnose.thinking_advice import effect_text
 from thinkcost.numerals import percent, value_text, with_interval
 from thinkcost.wording import count, listing
 
 _STOP_LOOPS = "Stop each loop as it starts, and retry"
+_CLOSE_LOOPS = "The model often answers well despite a loop, so close its reasoning there and let it answer"
 
 
 def degenerate(run: Run, found: Bottlenecks) -> list[Finding]:
@@ -33,7 +36,7 @@ def _loops(run: Run, check: Check, found: Bottlenecks) -> Finding:
     among = f", and explain {(loops & run.cut).sum():,} of its {count(run.cut.sum(), 'cut')}" if run.cut.any() else ""
     evidence = (
         f"Loops hold {with_interval(check.estimate, '%')} of the {estimated(run)}tokens. "
-        f"They are in {loops.sum():,} of {count(len(loops), 'response')}{among}."
+        f"They are in {loops.sum():,} of {count(len(loops), 'response')}{among}.{about_lost(run, loops)}"
     )
     summary = f"{value_text(check.estimate, '%')} in loops"
     saved = value_text(effect.saving, "%")
@@ -52,6 +55,11 @@ def _loops(run: Run, check: Check, found: Bottlenecks) -> Finding:
         finding.action = f"{_STOP_LOOPS}.{rest}"
         finding.saving, finding.loss = effect
         options.insert(0, "--guard")
+    elif has_claims(run) and (closed := close_at_loop(run)).effect.pays(run):
+        finding.remedy = f"{_CLOSE_LOOPS}. By our estimate, that {effect_text(closed, run)}.{rest}"
+        finding.summary += f"; closing saves about {value_text(closed.saving, '%')}"
+        finding.action = f"{_CLOSE_LOOPS}.{rest}"
+        finding.saving, finding.loss = closed.effect
     else:
         finding.remedy = f"Ending a response at its loop does not pay here: it saves {saved} and loses {lost}.{rest}"
         finding.action = f"Ending a response at its loop does not pay here.{rest}"

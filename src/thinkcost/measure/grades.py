@@ -6,8 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from thinkcost.measure.grading import Grade, grade, near_miss
+from thinkcost.measure.grading import Grade, final_answer_of, grade, near_miss
 from thinkcost.schema import EXTRA_CHARACTERS
+from thinkcost.vocabulary import OUT_OF_ROOM
 
 
 def with_grades(batch: pl.DataFrame, regrade: bool) -> pl.DataFrame:
@@ -33,6 +34,13 @@ def with_grades(batch: pl.DataFrame, regrade: bool) -> pl.DataFrame:
         unreadable=ours.eq_missing(Grade.NO_ANSWER),
         near_miss=_spread(near, pl.Boolean, rows, batch).fill_null(False),
     ).drop("ours")
+
+
+def with_final_answers(batch: pl.DataFrame) -> pl.DataFrame:
+    """For the replies that we did not grade, and whose log names no final answer."""
+    unread = pl.col("final_answer").is_null() & pl.col("grader").ne_missing("thinkcost") & (pl.col("answer") != "")
+    rows, found = _applied(final_answer_of, batch, unread & ~pl.col("finish").is_in(OUT_OF_ROOM).fill_null(False))
+    return batch.with_columns(pl.col("final_answer").fill_null(_spread(found, pl.String, rows, batch)))
 
 
 def _applied(function: Callable[[str, str], Any], batch: pl.DataFrame, where: pl.Expr) -> tuple[pl.Series, list[Any]]:

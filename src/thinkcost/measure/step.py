@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from thinkcost.measure.claims.columns import with_claims
 from thinkcost.measure.echo import without_echoed_prompts
 from thinkcost.measure.endings import with_answers_of_unclosed_blocks, with_endings
 from thinkcost.measure.gibberish import with_gibberish
-from thinkcost.measure.grades import with_grades
+from thinkcost.measure.grades import with_final_answers, with_grades
 from thinkcost.measure.markers import split_reasoning
 from thinkcost.measure.text_ids import with_text_ids
 from thinkcost.measure.text_tokens import with_text_tokens
@@ -29,4 +30,5 @@ def measure(batch: pl.DataFrame, options: MeasureOptions) -> pl.DataFrame:
     batch = split_reasoning(without_echoed_prompts(batch.with_columns(finish=finish)))
     batch = with_grades(with_text_ids(with_answers_of_unclosed_blocks(batch)), options.regrade)
     batch = with_gibberish(with_trace_measures(with_endings(with_text_tokens(batch, options.tokenizer))))
+    batch = with_claims(with_final_answers(batch))
     return batch.with_columns(item=pl.coalesce("item", "prompt_id"), gold=pl.col("gold").str.head(EXTRA_CHARACTERS))

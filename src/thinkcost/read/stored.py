@@ -18,6 +18,7 @@ from thinkcost.schema import (
     EXTRA,
     LOG_MARK,
     LOG_VERSION,
+    OF_CLAIMS,
     OUTCOMES,
     RENAMED,
     SOURCE,
@@ -33,7 +34,7 @@ _IN_RESULTS = {"graded_correct", "recommended_cap", "gate_reason"}
 _NEEDED = ("run", "outcome", "tokens")
 # In a table of version 1, a column with one of these names is the log's own.
 _SINCE_VERSION_2 = {"benchmark", "sample", "step", "time", "calls", "tool_calls", "final_answer", "thinking_budget"}
-_SINCE_VERSION_2 |= {"cached_tokens", "cache_write_tokens", "cap_name", "gibberish"}
+_SINCE_VERSION_2 |= {"cached_tokens", "cache_write_tokens", "cap_name", "gibberish", "compression", *OF_CLAIMS}
 
 
 def is_result(record: Record) -> bool:

@@ -66,7 +66,7 @@ Block = Table | Heading | Paragraph | Notes
 BLANK = Cell(UNKNOWN)
 MOST_SHOWN = 10  # runs or groups, without --details
 GLYPHS = {"correct": "█", "ungraded": "▓", "wrong": "▒", "cut": "░", "looping": "≈", "error": "·"}
-GLYPHS |= {"reasoning": "▚", "reply": "▀", "longest_tenth": "▞", "the_rest": "▄"}
+GLYPHS |= {"after_answer": "▌", "reasoning": "▚", "reply": "▀", "longest_tenth": "▞", "the_rest": "▄"}
 GLYPHS |= {"replay": "█", "forecast": "░", "gain": "█", "loss": "▒", "gap": " "}
 
 

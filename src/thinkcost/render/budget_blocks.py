@@ -1,11 +1,27 @@
 """A budget as blocks."""
 
 from collections import defaultdict
+from operator import itemgetter
 
+from thinkcost.analyse.closing import Closed
 from thinkcost.analyse.forecast import AtCap
 from thinkcost.diagnose.budget_data import BudgetData, RunBudget
 from thinkcost.numerals import percent, points
-from thinkcost.render.blocks import Bar, Block, Cell, Column, Heading, Notes, Paragraph, Table, estimate, table
+from thinkcost.render.blocks import (
+    BLANK,
+    Bar,
+    Block,
+    Cell,
+    Column,
+    Heading,
+    Notes,
+    Paragraph,
+    Table,
+    estimate,
+    number,
+    share,
+    table,
+)
 from thinkcost.wording import count
 
 
@@ -13,6 +29,7 @@ def budget_blocks(budget: BudgetData) -> list[Block]:
     blocks: list[Block] = []
     for run in budget.runs:
         blocks += [Heading(run.name), Paragraph(run.advice, style="strong"), *cap_table(run), *remarks(run)]
+        blocks += closing_table(run)
     return [*blocks, Notes(budget.notes)]
 
 
@@ -44,6 +61,28 @@ def cap_table(run: RunBudget, bars: bool = True) -> list[Table]:
     return table(
         "", columns, run.caps, legend=list(dict.fromkeys(point.kind for point in run.caps)), may_transpose=False
     )
+
+
+def closing_table(run: RunBudget) -> list[Table]:
+    """The run with its reasoning closed at each budget, and by each rule that closes any response."""
+    rows: list[tuple[Cell, Closed]] = [
+        (Cell(f"{each.budget:,} tokens", "← set" if each.budget == run.recommended_thinking_budget else ""), each)
+        for each in run.thinking
+    ]
+    rules = [(f"a claim stated {each.times} times", each) for each in run.repeats] + [("a loop", run.close_loops)]
+    rows += [(Cell(name), closed) for name, closed in rules if closed and closed.closed]
+    columns = [
+        Column("close it at", itemgetter(0), is_text=True),
+        Column("accuracy", lambda row: estimate(row[1].accuracy, "%")),
+        Column("same answer", lambda row: estimate(row[1].same_answer, "%")),
+        Column(
+            "mean\ntokens", lambda row: estimate(row[1].mean_tokens, "tokens", "", run.tokens_estimated)
+        ).without_intervals(),
+        Column("saving", lambda row: share(row[1].saving and row[1].saving.value)),
+        Column("closed", lambda row: number(row[1].closed)),
+        Column("with no\nclaim yet", lambda row: number(row[1].without_claim) if run.repeats else BLANK),
+    ]
+    return table("If the reasoning is closed, and the model must answer", columns, rows, may_transpose=False)
 
 
 def remarks(run: RunBudget) -> list[Paragraph]:

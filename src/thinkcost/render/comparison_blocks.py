@@ -7,6 +7,7 @@ from typing import NamedTuple
 from thinkcost.analyse.effects import POINT_IN_TOKENS
 from thinkcost.analyse.intervals import Estimate
 from thinkcost.diagnose.comparison_data import ComparisonData, RunComparison
+from thinkcost.diagnose.verdict import PART_NAMES
 from thinkcost.numerals import rounded
 from thinkcost.render.blocks import (
     BLANK,
@@ -116,6 +117,11 @@ def side_by_side(change: RunComparison) -> list[Table]:
             (f"accuracy at cap {lower.cap:,}", *map(share, lower.accuracy), _points(lower.accuracy_difference)),
             (f"tokens at cap {lower.cap:,}", Cell(""), Cell(""), estimate(lower.token_ratio, "×", estimated=estimated)),
         ]
+    rows += [
+        (f"tokens: {PART_NAMES[name]}", Cell(""), Cell(""), estimate(term, "tokens", "+", estimated))
+        for name, term in (change.anatomy_split or {}).items()
+        if term and term.value
+    ]
     if split := change.length_split:
         terms = {"overhead": split.overhead, "coupling": split.coupling, "wrong and cut": split.rest}
         rows += [

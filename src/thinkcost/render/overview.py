@@ -11,8 +11,8 @@ from thinkcost.numerals import percent, rounded
 from thinkcost.render.blocks import BLANK, Bar, Cell, Column, Table, estimate, table, tilde
 from thinkcost.render.report_tables import figure
 
-# The parts of an ungraded run's bar take the place of "ungraded".
-BAR_KINDS = (KINDS[0], "reasoning", "reply", "longest_tenth", "the_rest", *KINDS[1:])
+# Tokens after the answer stand apart whatever the outcome, as loops do. A run with no grades has its own parts.
+BAR_KINDS = (KINDS[0], "reasoning", "after_answer", "reply", "longest_tenth", "the_rest", *KINDS[1:])
 
 
 class _Row(NamedTuple):
@@ -28,8 +28,16 @@ def tokens_by_kind(run: Figures) -> dict[str, float]:
     if not run.token_split:
         return {}
     parts = {kind: getattr(run.token_split, kind) for kind in KINDS}
-    if run.ungraded_split:
-        parts |= {"ungraded": 0, **run.ungraded_split}
+    after, split = run.after_answer_split or {}, run.ungraded_split or {}
+    parts |= {kind: parts[kind] - tokens for kind, tokens in after.items()} | {"after_answer": sum(after.values())}
+    if "reasoning" in split:
+        parts |= {
+            "ungraded": 0,
+            "reasoning": max(split["reasoning"] - after.get("ungraded", 0), 0),
+            "reply": split["reply"],
+        }
+    elif split and not after:
+        parts |= {"ungraded": 0, **split}
     return {kind: parts[kind] for kind in BAR_KINDS if parts.get(kind)}
 
 

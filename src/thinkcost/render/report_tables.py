@@ -112,6 +112,19 @@ _TABLES = {
         figure("elasticity", "workload.elasticity", "", "Percent more tokens for 1% more workload."),
         Column("knee", _knee, "Where the slope changes, and from what to what."),
     ],
+    "Anatomy": [
+        figure("up to the\nanswer", "anatomy.to_answer", "%", "Reasoning until the final answer is first claimed."),
+        figure(
+            "after it", "anatomy.after_answer", "%", "Reasoning after that. It is the most that stopping could save."
+        ),
+        figure("in loops", "anatomy.looping", "%"),
+        figure("reply", "anatomy.reply", "%"),
+        figure("unknown", "anatomy.unknown", "%", "Hidden reasoning, and traces that claim no final answer."),
+        _number("answer\nchanged", "answers.changed", meaning="Responses whose first claim is not their final answer."),
+        _number(
+            "answer\nlost", "answers.lost", meaning="Responses that claimed the gold answer, and ended wrong or cut."
+        ),
+    ],
     "Traces": [
         figure(
             "grounding",
@@ -147,7 +160,12 @@ def short_table(runs: list[RunReport]) -> list[Table]:
 
 
 def all_tables(runs: list[RunReport], rank_correlation: float | None) -> list[Table]:
-    tables = [each for name, columns in _TABLES.items() for each in table(name, [RUN, *columns], runs)]
+    with_claims = [run for run in runs if run.answers]
+    tables = [
+        each
+        for name, columns in _TABLES.items()
+        for each in table(name, [RUN, *columns], with_claims if name == "Anatomy" else runs)
+    ]
     for each in tables:
         if each.title == "Ranks" and rank_correlation is not None:
             each.title = f"Ranks (their correlation is {rank_correlation:.2f})"

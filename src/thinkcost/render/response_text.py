@@ -17,6 +17,7 @@ def response_text(shown: ResponseView, matching: int, colour: bool) -> str:
             "text": text,
             "repeat": styled("⟦") + text + styled(f"⟧ × {each.count:,}\n"),
             "gap": styled(f"\n… {each.count:,} characters left out …\n", "2"),
+            "claim": styled(f" ◀ [{text}]", "1;36"),
             "loop": styled("\n▼ the loop begins here\n"),
         }[each.kind]
 

@@ -19,7 +19,7 @@ _STYLES = {
     **dict.fromkeys(["wrong", "loss", "correctness-bound", "fail"], "red"),
     **dict.fromkeys(["cut", "forecast", "truncation-bound", "inconclusive"], "yellow"),
     **dict.fromkeys(["looping", "degenerate", "runaway"], "magenta"),
-    **dict.fromkeys(["ungraded", "reasoning", "longest_tenth", "verbosity-bound"], "cyan"),
+    **dict.fromkeys(["ungraded", "after_answer", "longest_tenth", "verbosity-bound"], "cyan"),
     "strong": "bold",
     "faint": "dim",
 }

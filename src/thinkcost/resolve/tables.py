@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from thinkcost.errors import NoSuchColumn
+from thinkcost.resolve.answer_places import with_answer_places
 from thinkcost.resolve.calls import RESPONSE, responses_of, with_call_figures
 from thinkcost.resolve.copies import without_copies
 from thinkcost.resolve.items import with_items
@@ -46,7 +47,7 @@ def resolve(rows: pl.DataFrame, distinct: Collection[str], by: str | None, regra
     calls = with_call_figures(calls.with_columns(keys).with_columns(run_name="run", run=RUN_LABEL))
     if by == "benchmark":  # only now is it known for those that have it in a folder's name
         calls = _grouped_by_benchmark(calls)
-    responses = with_outcomes(responses_of(calls)).with_columns(
+    responses = with_answer_places(with_outcomes(responses_of(calls))).with_columns(
         pl.lit(TABLE_VERSION, pl.Int64).alias(TABLE_MARK), run="run_name"
     )
     cut = (

@@ -105,10 +105,11 @@ def _json_value(value: str) -> str:
 
 
 def _cues(reply: str) -> Iterator[re.Match[str]]:
-    near_end = max(len(reply) - _HEAD_CHARS, 0)  # most replies have their cue here, so scan this part first
-    yield from reversed([*_CUE.finditer(reply, near_end)])
-    if near_end:
-        yield from reversed([cue for cue in _CUE.finditer(reply) if cue.start() < near_end])
+    scanned = len(reply)
+    for size in (60, _HEAD_CHARS, len(reply)):  # most replies have their cue near the end, so scan that first
+        if (start := len(reply) - size if len(reply) > 2 * size else 0) < scanned:
+            yield from reversed([cue for cue in _CUE.finditer(reply, start) if cue.start() < scanned])
+            scanned = start
 
 
 def _is_asserted(reply: str, cue: re.Match[str], statement: Statement) -> bool:

@@ -38,6 +38,7 @@ class Graded(NamedTuple):
 
 
 _MAX_ANSWER_CHARS = 200
+_MOST_WORDS = 5  # of an answer that no gold answer describes
 _GRADE_IF_EQUAL = {True: Grade.CORRECT, False: Grade.WRONG, None: Grade.UNDECIDED}
 _BEST_FIRST = [Grade.CORRECT, Grade.UNDECIDED, Grade.WRONG, Grade.NO_ANSWER]
 # After an answer in a box, "the answer is consistent" or "the answer is approximately 1.41" is only a remark.
@@ -45,6 +46,7 @@ _REMARK = re.compile(r"(?!yes|no\b|true|false|option)[^\W\dA-Z_]{2}|.*(?:approx|
 _DENIAL = re.compile(r"(?i)(?:not|neither)\b(?! enough)")
 _X_IS_Y = re.compile(r"(?:(?:So|Thus|Therefore),? )?([^,]+?)(?: is| are| was| were|'s) ([^,]+)")
 _SEVERAL_VALUES = re.compile(r",|\\pm|\\begin")
+_WHOLE_NUMBER = re.compile("[1-9][0-9]*")
 _OPTION_LETTER = re.compile(r"\(?[A-J]\)?")
 
 
@@ -56,6 +58,34 @@ def grade(reply: str, gold: str) -> Graded:
 def near_miss(reply: str, gold: str) -> bool:
     """Whether a reply that its log graded wrong gives the gold answer in another form. For speed, no algebra."""
     return _grade(reply, gold, lambda *formulas: None).grade is Grade.CORRECT
+
+
+def final_answer_of(reply: str, gold: str | None) -> str | None:
+    """None for an open-ended reply. A gold answer only tells what kind of answer to look for."""
+    if len(reply) < 20 and reply.isascii() and reply.isdecimal():
+        return reply
+    statement = next(answer_statements(ending := head_and_tail(reply)), None)
+    if statement and statement.enclosed:
+        answer: str | None = statement.text
+    elif gold and accepted_answers(gold):
+        answer = _grade(reply, gold, lambda *formulas: None).answer
+    elif statement:
+        answer = prose.main_clause(statement.text)
+        answer = answer if prose.is_formula(answer) else _only_formula(answer) or answer
+        answer = answer if prose.is_formula(answer) or len(words(answer)) <= _MOST_WORDS else None
+    elif is_bare_answer(last_line := ending.rpartition("\n")[2]):
+        answer = last_line
+    else:
+        sentence = last_sentence(ending)
+        answer = _only_formula(sentence) if CONCLUDES.match(sentence) else None
+    if not answer and (letter := re.search(r"(?:^|\n|=> ?)([A-J])$", ending)):
+        answer = letter[1]
+    return (answer or "").strip(' \n*"').removesuffix(".")[:_MAX_ANSWER_CHARS] or None
+
+
+def _only_formula(sentence: str) -> str | None:
+    formulas = prose.candidate_formulas(prose.asserted(sentence))
+    return formulas[0] if len(formulas) == 1 else None
 
 
 def _grade(reply: str, gold: str, algebra: Algebra) -> Graded:
@@ -209,6 +239,8 @@ class _Grader:
         return Graded(_GRADE_IF_EQUAL[BOOLEANS[word.lower()] == BOOLEANS[self.gold]], word) if word else None
 
     def _compare_formula(self, text: str) -> Grade:
+        if _WHOLE_NUMBER.fullmatch(text) and _WHOLE_NUMBER.fullmatch(self.gold):  # the usual case, and quick to see
+            return _GRADE_IF_EQUAL[text == self.gold]
         other = languages.other_reading(text, self.reply)
         grades = {self._compare_reading(reading) for reading in (text, other) if reading is not None}
         return next(grade for grade in (Grade.CORRECT, Grade.WRONG, Grade.UNDECIDED) if grade in grades)

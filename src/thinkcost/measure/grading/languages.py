@@ -33,6 +33,15 @@ NOT = (
     r"|не|нет|ليست?)\b|不[是正对對能]|错误|錯誤|排除|ではな|ではありま|しくな|아니|아닙|않|नहीं|নয়|ไม่"
 )
 IF = r"\b(?:wenn|falls|ob|si|se|jika|если)\b|如果|假设|假設|若|もし"
+THEREFORE = (  # plain words
+    "so thus therefore hence means meaning matches conclusion: daher somit folglich donc ainsi tanto entonces portanto "
+    "quindi jadi hivyo итак значит поэтому следовательно 所以 因此 したがって よって 따라서 ดังนั้น সুতরাং তাহলে इसलिए"
+)
+# "The answer would be", and its plain form.
+WOULD_BE = {"ntwort müsste": "ntwort ist", "ntwort sollte": "ntwort ist", "ntwort wäre": "ntwort ist"}
+WOULD_BE |= {"éponse serait": "éponse est", "éponse devrait être": "éponse est", "espuesta sería": "espuesta es"}
+WOULD_BE |= {"espuesta debería ser": "espuesta es", "твет будет": "твет:", "答案应该是": "答案是", "答案就是": "答案是"}
+OPERATORS = r"(?:times|plus|minus|divided|mal|fois|más|menos)\b|[乘除加减]"
 WAIT = r"(?:moment|warte|attendez|espera|подождите|等等|不对|待って|잠깐)[,.!。]"
 # The reply says that it has no answer, or that no option fits.
 NONE = (

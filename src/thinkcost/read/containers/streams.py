@@ -41,7 +41,7 @@ class Stored(NamedTuple):
     @contextmanager
     def open(self) -> Iterator[io.BufferedReader]:
         try:
-            with cast(io.BufferedReader, self.path.open("rb", buffering=MB // 4)) as stream:
+            with cast(io.BufferedReader, self.path.open("rb", buffering=MB)) as stream:
                 if self.compression:
                     stream = _stream_of(_unpacked(stream, _UNPACKERS[self.compression], self.name))
                 if self.encoding:

@@ -51,7 +51,7 @@ def tokens(runs: list[Figures]) -> list[Chart]:
                     {"layer": "bar", "name": visible(run.name), "kind": kind, "tokens": spent, "label": label} | place
                 )
                 start += share
-    caption = "Each run's tokens, by the outcome of the response. Tokens in a loop count as looping."
+    caption = "Each run's tokens, by the outcome of the response. Loops, and reasoning after the answer, stand apart."
     return _chart(
         "tokens",
         "Where the tokens went",

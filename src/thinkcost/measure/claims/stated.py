@@ -1,0 +1,95 @@
+"""Stated claims: sentences that call a value the answer."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+import polars as pl
+
+from thinkcost.measure.claims.options import Options
+from thinkcost.measure.claims.sentences import is_conditional, places_of, sentence_around, text_between
+from thinkcost.measure.claims.values import value_of
+from thinkcost.measure.grading import languages
+from thinkcost.measure.grading.final_answers import answer_statements
+
+# One of these is in every stated claim. A word with a capital form is given without its first letter.
+_CUES = ["nswer", "NSWER", "\\boxed", "go with"]
+# "Answer" with none of the words or signs after it that a claim has.
+_NO_CLAIM = re.compile(rb"nswer(?! (?:is|are|[wsc]h?ould|m[auie]|will|seems|appears|has|to|for|=)|[:*>\"'}=\n])")
+_FOREIGN_CUES = [word[1:] if word.title() != word else word for word in languages.ANSWER_WORDS.split("|")]
+_FOREIGN_ANSWER = "|".join(_FOREIGN_CUES)
+# With such words, a sentence that names a single option chooses it. The first list is what is searched for.
+_CHOOSING = [
+    "correct",
+    "best ",
+    "likely",
+    "closest",
+    "match",
+    "onclusion",
+    "ecision:",
+    "onfirms",
+    "only one",
+    "onfident",
+]
+_CHOOSES = re.compile(
+    r"(?i)\b(?:correct|best|closest|match(?:es|ing)?|conclusion|decision:|confirms|only one|confident|most likely)"
+    rf"|likely [A-J]\b|{languages.RIGHT}"
+)
+_LETTER = re.compile(
+    r"(?<![\w.'’^_\\$°/-])(?<!\w\()(?:(?!I\b|A [a-z])|(?<=[Oo]ption )|(?=[AI] (?:is|seems|as|matches)\b|I[.,)*\"]))"
+    r"([A-J])(?![\w'’^(:-]|\.\w|\)? ?=)"
+)
+_REJECTS = re.compile(
+    rf"(?i)\b(?:not|no|incorrect|unlikely|wrong|less|check|let|than|why|or|but)\b|n't\b|\?|{languages.NOT}"
+)
+
+_HEDGE = re.compile(
+    r"(?i)(?<=answer )(?:(?:might|may|could|would|should|must) (?:\w+ly |still |also |just )?be"
+    r"|(?:seems|appears|has) to be|is(?: \w+ly| indeed| still)?)\b(?: indeed| still)?"
+)
+_OPENS = re.compile(rb"(?:[:\[]|nswer|\$\$| is| be)\**\s*$")
+
+
+def cues_in(traces: pl.Series, rows: list[int]) -> list[list[int]]:
+    """For the traces in those rows, the places where a stated claim may be."""
+    if not rows:
+        return []
+    cues = traces.str.find_many(_CUES, leftmost=True).to_list()
+    # A search for all the languages' words is several times slower, so it is only for traces that use one.
+    if (foreign := traces.str.tail(1500).str.contains(_FOREIGN_ANSWER)).any():
+        found = traces.filter(foreign).str.find_many(_CUES + _FOREIGN_CUES, leftmost=True)
+        for row, places in zip(foreign.arg_true(), found.to_list(), strict=True):
+            cues[row] = places
+    return [cues[row] for row in rows]
+
+
+def stated_claims(trace: bytes, cues: Iterable[int], options: Options) -> Iterator[tuple[int, str]]:
+    """The place and the value of each."""
+    has_letters = "A" in options
+    if has_letters:
+        cues = sorted([*cues, *(place for word in _CHOOSING for place in places_of(trace, word.encode()))])
+    end = 0
+    for cue in cues:
+        if not end <= cue < len(trace) or not has_letters and _NO_CLAIM.match(trace, cue):
+            continue
+        start, end = sentence_around(trace, cue)
+        for _ in range(3):  # after "Final answer:", the value may be some lines further down
+            if end == len(trace) or not _OPENS.search(trace, max(end - 10, start), end):
+                break
+            end = sentence_around(trace, end + 4 - len(trace[end : end + 4].ljust(4).lstrip()))[1]
+        answer = _answer_in(text_between(trace, start, end), has_letters)
+        if answer and (value := value_of(answer, options)):
+            yield end, value
+
+
+@lru_cache(4096)
+def _answer_in(sentence: str, has_letters: bool) -> str | None:
+    if is_conditional(sentence):
+        return None
+    direct = _HEDGE.sub("is", sentence.replace("go with", "answer is"))
+    for hedge, plainly in languages.WOULD_BE.items():
+        direct = direct.replace(hedge, plainly)
+    if statement := next(answer_statements(languages.with_ascii_digits(direct)), None):
+        return statement.text
+    letters = set(_LETTER.findall(sentence)) if has_letters else ()
+    return min(letters) if len(letters) == 1 and _CHOOSES.search(sentence) and not _REJECTS.search(sentence) else None
