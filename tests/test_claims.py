@@ -152,7 +152,7 @@ def simulated(name, before, after, items=60, seed=0):
 def test_a_lone_run_is_verbose_if_it_reasons_on_after_its_answer():
     run = report(simulated("a", 300, 900))
     assert run["anatomy"]["after_answer"]["value"] == pytest.approx(900 / 1225, abs=0.01)
-    assert run["profile"] == "verbosity-bound" and "% (74." in run["findings"][0]["evidence"]
+    assert run["profile"] == "verbosity-bound" and "About 75%" in run["findings"][0]["evidence"]
     assert report(simulated("a", 900, 300))["profile"] == "balanced"
 
 

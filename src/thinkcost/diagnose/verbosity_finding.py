@@ -24,6 +24,7 @@ from thinkcost.wording import count
 
 _AT_LOW_EFFORT = re.compile(r"(?i)(?<![a-z])(low|minimal|none)(?![a-z])")
 _LEAST_TOKENS_AFTER, _LEAST_WORTH = 250, 0.05
+_COMPARE_FIRST = "Compare them on more items before you switch."
 
 
 class _Sign(NamedTuple):
@@ -46,8 +47,9 @@ def verbosity(run: Run, study: Study, found: Bottlenecks, limits: Thresholds) ->
     by_peer = _against_peer(run, study, limits)
     if not by_peer and not signs:
         return None
-    remedies = [by_peer, *_by_closing(run, found, limits)]
-    finding = max(filter(None, remedies), key=lambda each: each.worth or 0, default=None) or _to_test(run)
+    is_sure = by_peer and by_peer.action != _COMPARE_FIRST
+    remedies = [by_peer if is_sure else None, *_by_closing(run, found, limits)]
+    finding = max(filter(None, remedies), key=lambda each: each.worth or 0, default=by_peer) or _to_test(run)
     if by_peer and finding is not by_peer:
         finding.evidence, finding.close = by_peer.evidence, by_peer.close
     finding.evidence = " ".join([finding.evidence, *(sign.evidence for sign in signs)]).strip()
@@ -95,7 +97,7 @@ def _after_the_answer(run: Run, own: Figures, limits: Thresholds) -> list[_Sign]
     if np.nanmean(run.numbers("tokens_after_answer")) < _LEAST_TOKENS_AFTER:
         return []
     text = (
-        f"{with_interval(share, '%')} of the reasoning comes after the answer is first reached. "
+        f"About {percent(share.value)} of the reasoning comes after the answer is first reached. "
         "With hindsight, that is the most that stopping could save. "
     )
     if answers.changed:
@@ -109,7 +111,7 @@ def _after_the_answer(run: Run, own: Figures, limits: Thresholds) -> list[_Sign]
         )
     else:
         text += f"In none of {count(answers.found, 'response')} was another answer claimed first."
-    summary = f"{value_text(share, '%')} of the reasoning is after the answer"
+    summary = f"{percent(share.value)} of the reasoning is after the answer"
     return [_Sign(text, summary, share.allows(limits.after_answer))]
 
 
@@ -193,7 +195,7 @@ def _switch(contest: Contest, limits: Thresholds) -> Finding | None:
     if contest.keeps_accuracy(limits.peer_accuracy):
         remedy, action = f"Use {peer}, which saves {saved} of the tokens.", f"Use {peer}."
     else:
-        action = "Compare them on more items before you switch."
+        action = _COMPARE_FIRST
         risk = points(round(-gap.low, 2))
         remedy = f"{peer} saves {saved} of the tokens, but could be up to {risk} less accurate. {action}"
     return Finding(VERBOSITY, evidence, remedy, summary, action, *effect, close=times.allows(limits.verbosity))

@@ -64,7 +64,7 @@ def _by_part(change: Difference) -> str | None:
         (name for name in terms if abs(terms[name].value) >= size / 10), key=lambda name: -abs(terms[name].value)
     )
     listed = ", ".join(f"{value_text(terms[name], 'tokens', '+')} {PART_NAMES[name]}" for name in large)
-    return None if large == ["unknown"] else f"In tokens per response, that change in length is {listed}."
+    return None if large == ["unknown"] else f"The change in mean tokens is mostly {listed}."
 
 
 def _input_matters(change: Difference) -> bool:

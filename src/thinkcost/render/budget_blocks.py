@@ -91,7 +91,11 @@ def remarks(run: RunBudget) -> list[Paragraph]:
         if point.bounds:
             name = "accuracy" if point.bounds["accuracy"] else "completion"
             low, high = point.bounds[name] or (None, None)
-            span = f"stay at {percent(low)}" if low == high else f"be between {percent(low)} and {percent(high)}"
+            span = (
+                f"stay at {percent(low)}"
+                if percent(low) == percent(high)
+                else f"be between {percent(low)} and {percent(high)}"
+            )
             declined = f"No forecast, because {point.declined}. " if point.declined else ""
             lead = "If loops and gibberish never end" if point.stuck else "Whatever those cut by the cap do"
             caps_by_bound[f"{declined}{lead}, {name} must {span}."].append(f"{point.cap:,}")
