@@ -44,10 +44,15 @@ def measured(trace, answer, prompt="What is it?", **more):
         ("A. a red fox\nB. a grey wolf\nIf it howls, the answer is A. It is grey. I go with B.§ Yes.", "B", CHOICES),
         ("Option A is not correct. Option B is the best fit here.§ Yes.", "Answer: B", CHOICES),
         ("A grey wolf is on the list. So it is a grey wolf.§ Yes.", "Answer: B", CHOICES),
-        ("C. 2.5 kg\nD. none of these\nHalf of 5 is 2.5.§ But wait.", "Answer: C", CHOICES),
+        ("C. 2.5 kg\nD. none of these\nSo half of 5 is 2.5.§ But wait.", "Answer: C", CHOICES),
         ("Is Ann Bob's ancestor? Bob is Cy's ancestor. Thus Ann is an ancestor of Bob.§", "<ANSWER>1</ANSWER>", KIN),
         ("So we need a common ancestor. Both come from Cy. So they share a common ancestor.§", "Answer: 3", KIN),
         ("Evelyn and Bo both ran. So Evelyn was the fastest.§ Yes.", r"\boxed{\text{Evelyn}}", ""),
+        ("Let me try n = 612. No. n = 612: it fails." + MORE + " So the answer is 612.§", "612", ""),
+        (r"It is 18\sqrt{3}, or \frac{1}{18}. Wait." + MORE + " So we get 9 * 2 = 18.§ Wait.", "18", ""),
+        ("Then 5^1 = 5. Next come 5 more." + MORE * 4 + " So the count is 5.§ Wait.", "5", ""),
+        (r"That gives 6.5 \times 10^{-2}.§ Wait.", r"\boxed{6.5 \times 10^{-2}}", ""),
+        ("Select the correct answer: 1. Ann is Bob's ancestor." + MORE + " The answer is 1.§", "Answer: 1", KIN),
         ("It has a factor. **Final Answer**\n\n\\[\n\\boxed{91}§\n\\]", "91", ""),
     ],
 )  # fmt: skip
@@ -74,6 +79,8 @@ def test_an_answer_settles_after_the_last_other_claim():
     [
         ("The answer is 20. But wait" + MORE + " and", {"answer": "", "finish_reason": "length"}, True),
         ("If the answer is 20, we fail. The answer is 18.", {}, False),
+        ("Let me check for n = 20: it fails. Then y = 20 in this case. The answer is 18.", {}, False),
+        ("So the total is 12 + 8 = 20. Wait, that is wrong. The answer is 18.", {}, True),
         ("We have 20 hens, so the answer is 18.", {}, False),
         ("The answer is 20.", {"answer": "20"}, False),
         ("The answer is 20.", {"gold": None}, None),
@@ -88,6 +95,8 @@ def test_an_answer_is_lost_only_if_it_was_claimed(trace, more, lost):
     [
         {"answer": "The war had many causes. It ended in 1918, and its cost was felt for decades afterwards."},
         {"answer": "Answer: it depends on what you value most, and on how much time you can spare for it."},
+        {"answer": "The answer is nuanced. Wars have many causes, and this one had more than most."},
+        {"answer": "```python\ndef year():\n    answer = 1918\n    return answer\n```"},
         {"answer": "1918", "reasoning_hidden": True},
     ],
 )
@@ -160,7 +169,7 @@ def test_changes_of_answer_are_counted():
     rows = simulated("a", 300, 900)
     for row, (first, last) in zip(rows, [("41", "42"), ("41", "42"), ("42", "41")], strict=False):
         row |= {"trace": row["trace"].replace("is 42", f"is {first}") + f" The answer is {last}.", "answer": last}
-    assert "in 3 of 60 responses: 2 for the better, 1 for the worse" in report(rows)["findings"][0]["evidence"]
+    assert "at least 3 of 60 responses: 2 for the better, 1 for the worse" in report(rows)["findings"][0]["evidence"]
 
 
 def test_a_change_in_length_splits_exactly():

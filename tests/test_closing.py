@@ -66,9 +66,9 @@ def test_the_replay_equals_a_recount(seed):
 
 
 def test_traces_with_no_claim_yet_widen_the_interval():
-    early, late = budget(simulated("a", 600, 600), [100, 1000])["thinking"]
-    assert (early["without_claim"], late["without_claim"]) == (60, 0)
-    assert (early["accuracy"]["low"], early["accuracy"]["high"]) == (0, 1) and late["accuracy"]["low"] > 0.9
+    early, middle, late = budget(simulated("a", 600, 600), [100, 600, 1000])["thinking"]
+    assert (early["without_claim"], late["without_claim"]) == (60, 0) and early["accuracy"] is None
+    assert middle["accuracy"]["low"] < 1 - middle["without_claim"] / 60 and late["accuracy"]["low"] > 0.9
 
 
 @pytest.mark.parametrize(

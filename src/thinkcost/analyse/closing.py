@@ -17,6 +17,7 @@ from thinkcost.analyse.runs import Run
 from thinkcost.analyse.waste import runaways
 
 _DERIVED_HOLDS = 0.8  # the chance that a model answers with a value that it has derived, but not yet called the answer
+_MOST_WITHOUT_CLAIM = 0.9  # of all responses; with more, there is no estimate
 _SHORTEST_MEAN = 300  # tokens; shorter traces get no curve by default
 
 
@@ -51,6 +52,11 @@ def has_claims(run: Run) -> bool:
     return bool(run.rows["claims"].count()) and found >= (~run.cut).sum() / 2 and not run.has_episodes
 
 
+def can_be_closed(run: Run) -> bool:
+    """Whether the run also has its reasoning apart from its replies, so that a server could close it."""
+    return has_claims(run) and run.rows["reasoning_tokens"].gt(0).sum() >= run.rows.height / 2
+
+
 def close_at(run: Run, limit: Array | int) -> Closed:
     """`limit` is in tokens of reasoning, for all responses or for each; NaN leaves a response as it is."""
     thinking = np.where(run.numbers("reasoning_tokens") > 0, run.numbers("reasoning_tokens"), trace_tokens(run))
@@ -61,8 +67,11 @@ def close_at(run: Run, limit: Array | int) -> Closed:
     usual_reply = float(np.median(finished)) if len(finished) else 0.0
     tokens = np.where(closed, limits + np.where(run.cut, usual_reply, replies), run.tokens)
     claims = claim_list(run)
-    last = claims.last(len(closed), claims.tokens <= limits[claims.response])
+    # Derived claims of the gold answer are left out. No other value is looked for so, and they would favour it.
+    last = claims.last(len(closed), (claims.tokens <= limits[claims.response]) & (claims.is_stated | claims.is_final))
     outcome, loss, most_loss = _outcome(run, _chances(run, closed, last, limits / np.maximum(thinking, 1)))
+    if (closed & (last < 0)).mean() > _MOST_WITHOUT_CLAIM:
+        outcome = loss = most_loss = None
     saved = interval(run.items.ratio(run.tokens - tokens, run.tokens), most=1)
     return Closed(
         closed=int(closed.sum()),
@@ -140,7 +149,7 @@ def close_at_loop(run: Run) -> Closed:
 def default_budgets(run: Run) -> list[int]:
     tokens = trace_tokens(run)
     tokens = tokens[tokens > 0]
-    if not has_claims(run) or not len(tokens) or tokens.mean() < _SHORTEST_MEAN:
+    if not can_be_closed(run) or not len(tokens) or tokens.mean() < _SHORTEST_MEAN:
         return []
     return round_caps(tokens, int(tokens.max()))[-7:]
 

@@ -6,7 +6,15 @@ import msgspec
 from msgspec.structs import asdict
 
 from thinkcost.analyse.cap_search import BandCaps, HigherCap, LowerCap, band_caps, default_caps
-from thinkcost.analyse.closing import Closed, close_at, close_at_loop, close_at_repeat, default_budgets, has_claims
+from thinkcost.analyse.closing import (
+    Closed,
+    can_be_closed,
+    close_at,
+    close_at_loop,
+    close_at_repeat,
+    default_budgets,
+    has_claims,
+)
 from thinkcost.analyse.forecast import AtCap, at_cap
 from thinkcost.analyse.replay import GuardReplay, guard_replay
 from thinkcost.analyse.run_figures import Figures, Study
@@ -70,6 +78,8 @@ def make_budget(
     for run in study.runs:
         if run.rows["last_call_tokens"].count() and not run.no_replay:
             run_notes[run.name].append(_SEVERAL_CALLS)
+        if budgets and run.service.lacks_budget:
+            run_notes[run.name].append("This model's service has no thinking budget in tokens.")
         if budgets and not has_claims(run):
             run_notes[run.name].append(_NO_CLAIMS)
     runs = [run_budget(run, study.figures[run.name], caps, budgets, limits) for run in study.runs]
@@ -86,6 +96,7 @@ def run_budget(
     if better := budget_advice(run, cap, limits.max_loss):
         advice = f"{better.text} That beats any cap. With a cap alone: {advice}"
     can_close = bool(run.rows["reasoning_tokens"].sum() or has_claims(run)) and not run.has_episodes
+    has_rules = can_be_closed(run) or bool(budgets) and has_claims(run)
     budgets = budgets or ([] if caps else sorted({*default_budgets(run), *([better.budget] if better else [])}))
     if found.applying(LOOPS) and guard_effect(run).pays(run):
         advice += " Loops fill any cap, so stop them with LoopGuard."
@@ -108,6 +119,6 @@ def run_budget(
         guard=guard_replay(run),
         recommended_thinking_budget=better.budget if better else None,
         thinking=[AtBudget(**asdict(close_at(run, budget)), budget=budget) for budget in budgets if can_close],
-        repeats=[AtRepeat(**asdict(close_at_repeat(run, times)), times=times) for times in (2, 3) if has_claims(run)],
-        close_loops=close_at_loop(run) if has_claims(run) and run.looping.any() else None,
+        repeats=[AtRepeat(**asdict(close_at_repeat(run, times)), times=times) for times in (2, 3) if has_rules],
+        close_loops=close_at_loop(run) if has_rules and run.looping.any() else None,
     )

@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-from thinkcost.analyse.closing import Closed, close_at, has_claims, safe_budget
-from thinkcost.analyse.intervals import wilson
+from thinkcost.analyse.closing import Closed, can_be_closed, close_at, safe_budget
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.cap_advice import CapAdvice
-from thinkcost.numerals import points, value_text, with_interval
+from thinkcost.numerals import value_text, with_interval
 
-_MARGIN = 0.02  # of worth, by which a budget must beat the best cap, since its figures are less sure
+_MARGIN = 0.05  # of worth, by which a budget must beat the best cap, since its figures are less sure
 
 
 class BudgetAdvice(NamedTuple):
@@ -24,25 +23,18 @@ class BudgetAdvice(NamedTuple):
 
 def budget_advice(run: Run, cap: CapAdvice, max_loss: float) -> BudgetAdvice | None:
     """None unless the run's service may have a budget, and one is safe and worth more than the advice on the cap."""
-    has_reasoning = run.rows["reasoning_tokens"].gt(0).sum() >= run.rows.height / 2
-    if (
-        run.service.lacks_budget
-        or not has_reasoning
-        or not has_claims(run)
-        or not (budget := safe_budget(run, max_loss))
-    ):
+    budget = safe_budget(run, max_loss) if can_be_closed(run) and not run.service.lacks_budget else None
+    if budget is None:
         return None
     closed = close_at(run, budget)
     if closed.most_loss is None or closed.most_loss > max_loss or not closed.effect.pays(run):
         return None
     if (closed.effect.worth or 0) < max(cap.effect.worth or 0, 0) + _MARGIN:
         return None
-    name = run.service.budget_name
-    bound = wilson(max(closed.most_loss, 0), run.items.count, 1.645)[1]
-    setting = f" ({name})" if name else ", if your server has one"
+    setting = f" ({run.service.budget_name})" if run.service.budget_name else ", if your server has one"
     text = (
-        f"Set a thinking budget of {budget:,}{setting}. By our estimate, that {effect_text(closed, run)}. "
-        f"With this model and new items of these kinds, it loses at most {points(bound)}."
+        f"Set a thinking budget of {budget:,}{setting}. By our estimate, that {effect_text(closed, run)}, "
+        "with this model and these kinds of items."
     )
     brief = f"a thinking budget of {budget:,} saves about {value_text(closed.saving, '%')}"
     return BudgetAdvice(budget, closed, text, brief)

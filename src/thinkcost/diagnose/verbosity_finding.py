@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thinkcost.analyse.closing import close_at_repeat, has_claims
+from thinkcost.analyse.closing import can_be_closed, close_at_repeat, has_claims
 from thinkcost.analyse.contest import Contest, price_ratio
 from thinkcost.analyse.decomposition import factors
 from thinkcost.analyse.effects import Effect
@@ -74,7 +74,7 @@ def _to_test(run: Run) -> Finding:
 
 def _by_closing(run: Run, found: Bottlenecks, limits: Thresholds) -> Iterator[Finding]:
     """The ways to close the reasoning early that pay."""
-    if not has_claims(run):
+    if not can_be_closed(run):
         return
     if advice := budget_advice(run, search_caps(run, found, limits.max_loss).advice, limits.max_loss):
         action = "Set a thinking budget. `thinkcost budget` shows the risk."
@@ -102,7 +102,7 @@ def _after_the_answer(run: Run, own: Figures, limits: Thresholds) -> list[_Sign]
     )
     if answers.changed:
         text += (
-            f"More reasoning changed the claimed answer in {answers.changed:,} of {count(answers.found, 'response')}"
+            f"More reasoning changed the answer in at least {answers.changed:,} of {count(answers.found, 'response')}"
         )
         text += (
             f": {answers.for_better:,} for the better, {answers.for_worse:,} for the worse."
@@ -110,7 +110,7 @@ def _after_the_answer(run: Run, own: Figures, limits: Thresholds) -> list[_Sign]
             else "."
         )
     else:
-        text += f"In none of {count(answers.found, 'response')} was another answer claimed first."
+        text += "No trace called another value its answer before that."
     summary = f"{percent(share.value)} of the reasoning is after the answer"
     return [_Sign(text, summary, share.allows(limits.after_answer))]
 

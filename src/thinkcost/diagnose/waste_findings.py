@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from thinkcost.analyse.closing import close_at_loop, has_claims
+from thinkcost.analyse.closing import can_be_closed, close_at_loop
 from thinkcost.analyse.effects import Effect, stopping
 from thinkcost.analyse.runs import Run
 from thinkcost.analyse.waste import copied_tokens, runaways, wasteful_loops
@@ -55,7 +55,7 @@ def _loops(run: Run, check: Check, found: Bottlenecks) -> Finding:
         finding.action = f"{_STOP_LOOPS}.{rest}"
         finding.saving, finding.loss = effect
         options.insert(0, "--guard")
-    elif has_claims(run) and (closed := close_at_loop(run)).effect.pays(run):
+    elif can_be_closed(run) and (closed := close_at_loop(run)).effect.pays(run):
         finding.remedy = f"{_CLOSE_LOOPS}. By our estimate, that {effect_text(closed, run)}.{rest}"
         finding.summary += f"; closing saves about {value_text(closed.saving, '%')}"
         finding.action = f"{_CLOSE_LOOPS}.{rest}"

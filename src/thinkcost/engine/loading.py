@@ -85,7 +85,7 @@ def _job(reading: Reading, extras: bool) -> Job:
     if (workload := reading.get("workload")) and workload != "peers":
         mapping["workload"] = workload
     options = ReadOptions(mapping, reading.get("by"), reading.get("pass_mark"), extras, needs_text=regrade)
-    return Job(options, MeasureOptions(regrade, reading.get("tokenizer")))
+    return Job(options, MeasureOptions(regrade, reading.get("tokenizer"), all_final_answers=extras))
 
 
 def _results(

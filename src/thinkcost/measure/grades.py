@@ -36,10 +36,12 @@ def with_grades(batch: pl.DataFrame, regrade: bool) -> pl.DataFrame:
     ).drop("ours")
 
 
-def with_final_answers(batch: pl.DataFrame) -> pl.DataFrame:
-    """For the replies that we did not grade, and whose log names no final answer."""
+def with_final_answers(batch: pl.DataFrame, wanted: pl.Expr) -> pl.DataFrame:
+    """For the `wanted` replies that we did not grade, and whose log names no final answer."""
     unread = pl.col("final_answer").is_null() & pl.col("grader").ne_missing("thinkcost") & (pl.col("answer") != "")
-    rows, found = _applied(final_answer_of, batch, unread & ~pl.col("finish").is_in(OUT_OF_ROOM).fill_null(False))
+    rows, found = _applied(
+        final_answer_of, batch, wanted & unread & ~pl.col("finish").is_in(OUT_OF_ROOM).fill_null(False)
+    )
     return batch.with_columns(pl.col("final_answer").fill_null(_spread(found, pl.String, rows, batch)))
 
 

@@ -173,7 +173,9 @@ def waterfall(change: RunComparison) -> list[Table]:
 def remarks(change: RunComparison) -> list[Paragraph]:
     before, after = (profile or "no profile" for profile in change.profiles)
     paragraphs = []
-    if any(change.profiles):
+    changes = [(change.accuracy_difference, 0), (change.completion_difference, 0), (change.token_ratio, 1)]
+    # A run near a threshold can cross it by chance.
+    if any(change.profiles) and (before == after or any(each and not each.allows(none) for each, none in changes)):
         paragraphs.append(
             Paragraph(f"stays {before}" if before == after else f"moves from {before} to {after}", "profile")
         )

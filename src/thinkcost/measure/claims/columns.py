@@ -8,7 +8,12 @@ from thinkcost.measure.claims.stated import cues_in
 from thinkcost.measure.claims.timeline import Question, Timeline, timeline_of
 from thinkcost.measure.compression import compression
 
-_SHORTEST_TRACE, _SHORTEST_REPLY = 40, 300  # bytes; a shorter reply with no trace is only a reply
+_IS_FULL = pl.col("trace_kind").eq_missing("full")
+_IN_TRACE = _IS_FULL & pl.col("has_trace") & (pl.col("trace").str.len_bytes() >= 40)
+_IN_REPLY = (
+    _IS_FULL & ~pl.col("has_trace") & (pl.col("answer").str.len_bytes() >= 300)
+)  # a shorter one has no reasoning
+MAY_CLAIM = _IN_TRACE | _IN_REPLY
 _MOST_IN_A_ROW, _MOST_CLAIMS = 4, 48  # that the table keeps; a row may be one derived claim and three stated ones
 _COLUMNS = {
     "answer_reached": pl.Int64,
@@ -23,10 +28,9 @@ _NOT_READ = (None,) * len(_COLUMNS)
 
 
 def with_claims(batch: pl.DataFrame) -> pl.DataFrame:
-    is_full, has_trace = pl.col("trace_kind").eq_missing("full"), pl.col("has_trace")
     wanted = batch.select(
-        trace=is_full & has_trace & (pl.col("trace").str.len_bytes() >= _SHORTEST_TRACE),
-        answer=is_full & ~has_trace & (pl.col("answer").str.len_bytes() >= _SHORTEST_REPLY),
+        trace=_IN_TRACE,
+        answer=_IN_REPLY,
         # Past the guard's stop, a loop that never ends has nothing new.
         read=pl.when("loops_to_the_end").then("guard_share").fill_null(1),
     )

@@ -7,6 +7,7 @@ from heapq import merge
 from thinkcost.measure.claims.sentences import (
     Search,
     concludes,
+    has_any,
     is_conditional,
     is_option_line,
     sentence_around,
@@ -21,9 +22,31 @@ _RESULT_BEFORE = re.compile(
     rf"(?:=|≈|approx|\b(?:is|are|be|equals?|gives?(?: us)?|get|of|'s|total)|{languages.IS}|等于|得到?)"
     r"(?: approximately| about| exactly| just| only)?[\s:$*(\[{\\]*(?:boxed\{)?$"
 )
-_GOES_ON = re.compile(rf"[\s%$)\\]*(?:[-+*/^×÷=<>]\s*[\d(\\$a-z]|cdot|div\b|{languages.OPERATORS})|[a-z(]\b")
+_GOES_ON = re.compile(
+    rf"[\s%$)\\]*(?:[-+*/^×÷=<>]\s*[\d(\\$a-z]|cdot|div\b|sqrt|pi\b|frac|[√π!_]|\}}\{{|{languages.OPERATORS})|[a-z(]\b"
+)
+_ASSIGNED = re.compile(r"(?<![^\s($])[A-Za-z]\w? ?= ?$")
+_TRYING = frozenset(
+    [
+        "try",
+        "trying",
+        "let",
+        "let's",
+        "test",
+        "testing",
+        "check",
+        "checking",
+        "for",
+        "next",
+        "case",
+        "if",
+        "when",
+        "suppose",
+        "take",
+    ]
+)
 _CHECKS = re.compile(
-    rf"(?i)\b(?:wait|but|hmm|check|verify|confirm|make sure|answer)\b|{languages.WAIT}|{languages.ANSWER_WORDS}"
+    rf"\bBut\b|(?i:\b(?:wait|hmm|check|verify|confirm|make sure|answer)\b|{languages.WAIT}|{languages.ANSWER_WORDS})"
 )
 _NUMERAL = re.compile(
     r"(?:(?<![\w)}] )(?<![\w)}])[-−])?(?<![\d_^/])\d+(?:(?:[.,]|\{,\}|,\\!|\\,)\d+|[ \u00a0\u202f]\d{3}(?!\d))*"
@@ -39,10 +62,11 @@ def first_result(search: Search, value: str, prompt: str) -> int | None:
 
 
 def _results(search: Search, value: str, prompt: str) -> Iterator[int]:
-    """A rare number can only be the result. A common one must stand as a result, and the trace must take it up."""
+    """The commoner a number is, the more signs it needs: that the trace concludes with it, repeats it, or checks it."""
     is_given = _holds(languages.with_ascii_digits(prompt), value)
     digits = re.sub(r"\D", "", value).lstrip("0")
     is_rare = not is_given and (len(digits) >= 4 or len(digits.rstrip("0")) == 3)
+    is_one_digit = len(value.lstrip("-")) == 1
     trace, end = search.trace, search.start
     for place in _places(search, value):
         if place < end:
@@ -51,11 +75,16 @@ def _results(search: Search, value: str, prompt: str) -> Iterator[int]:
         sentence = languages.with_ascii_digits(text_between(trace, begin, end))
         if not _ends_in(sentence, value, is_rare, is_given) or is_option_line(trace, begin):
             continue
-        if not search.is_final and is_conditional(sentence):
-            continue
         after = languages.with_ascii_digits(text_between(trace, end, end + _NEAR))
-        signs = _holds(after, value), bool(_CHECKS.search(after, 0, 120))
-        if is_rare or len(after) < 40 or (any(signs) if search.is_final else all(signs)):
+        concluded, repeated, checked = concludes(sentence), _holds(after, value), bool(_CHECKS.search(after, 0, 120))
+        restated = repeated and concludes(after[:20])
+        if not search.is_final:
+            is_claim = concluded and checked and not (is_one_digit or is_given or is_conditional(sentence))
+        elif is_given:
+            is_claim = concluded and checked or restated
+        else:
+            is_claim = is_rare or checked or (restated if is_one_digit else repeated)
+        if is_claim or search.is_final and len(after) < 40:
             yield end
 
 
@@ -98,12 +127,21 @@ def _holds(text: str, value: str) -> bool:
     return value in squeezed(text)
 
 
+def _is_tried(sentence: str, begin: int, end: int) -> bool:
+    """Whether the number is only a case, as in "try n = 5" or "n = 5: no"."""
+    if not _ASSIGNED.search(sentence, max(begin - 8, 0), begin):
+        return False
+    return has_any(sentence[:begin], _TRYING) or sentence[end:].lstrip(" $\\)*").startswith(":")
+
+
 def _ends_in(sentence: str, value: str, is_rare: bool, is_given: bool) -> bool:
     """Whether the value is where a sentence's calculation ends, and not a step in it."""
     if not _is_plain_number(value):
         before, found, after = squeezed(sentence).rpartition(value)
         return bool(found and not re.search(r"[\d+/^-]$", before) and not re.match(r"[\d+/^-]|\.\d", after))
     for begin, end in _spans(sentence, value):
+        if _is_tried(sentence, begin, end) or sentence.endswith("}{", 0, begin):
+            continue
         if _GOES_ON.match(sentence, end) or "=" in sentence[end:] and not is_rare:
             continue
         if is_rare or _RESULT_BEFORE.search(sentence, max(begin - 30, 0), begin):

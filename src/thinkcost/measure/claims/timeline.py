@@ -9,7 +9,7 @@ from thinkcost.measure.claims.options import Options
 from thinkcost.measure.claims.results import first_result
 from thinkcost.measure.claims.sentences import Search
 from thinkcost.measure.claims.stated import stated_claims
-from thinkcost.measure.claims.values import are_equal, value_of
+from thinkcost.measure.claims.values import are_equal, number_of, value_of
 from thinkcost.measure.grading.gold_answers import accepted_answers
 
 _HAS_MATHEMATICS = re.compile(r"[\d^+/]|sqrt|pi\b")
@@ -63,10 +63,10 @@ def timeline_of(trace: bytes, cues: list[int], question: Question) -> Timeline:
         """Before the next claim of that value, if there is one."""
         end = next((claim.place for claim in claims if claim.value == value and claim.place > start), len(trace) + 1)
         place = _first_derived(Search(trace, start, end, value == final), value, options, question.prompt)
-        if place is not None and start < place < end:
+        if place is not None and start < place < end and place not in (claim.place for claim in claims):
             insort(claims, Claim(place, value, False))
 
-    if gold and gold != final and not options:  # a trace works through the wrong options too
+    if gold and gold != final and not options and number_of(gold) is not None:
         add_derived(gold, 0)
     if final:
         add_derived(final, 0)
@@ -93,7 +93,14 @@ def _values(question: Question, options: Options) -> tuple[str | None, str | Non
         return final, final
     accepted = accepted_answers(question.gold) if question.gold else ()
     gold = value_of(accepted[0].text, options) if accepted else None
+    if final and gold and are_equal(final, gold) is not False and _start(final) == _start(gold):
+        return final, None  # it may be the gold answer in a notation that the log's grader did not take
     return final, None if final and gold and are_equal(final, gold) else gold
+
+
+def _start(value: str) -> str:
+    """Its first two digits, if it has any."""
+    return re.sub(r"\D", "", value)[:2] or value
 
 
 def _as_known(value: str, known: list[str]) -> str | None:

@@ -14,6 +14,7 @@ from thinkcost.measure.grading.notation import formula_and_unit, plain, without_
 _MOST_WORDS = 4  # a longer answer in words is open-ended
 _LABEL = re.compile(r"[*$ ]*(?i:option |choice |number |#)?\(?([A-J1-9])[*$]*(?:$|[).:,](?!\d| ?[A-J]\b)| [-—(])")
 _SIMPLE_FRACTION = re.compile(r"\\frac ?\{((?:[^{}]|\{[^{}]*\})*)\} ?\{((?:[^{}]|\{[^{}]*\})*)\}")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d) ?(?:\\times|\\cdot|[*×·]) ?(?=\d)")
 _DECORATION = re.compile(r"\\(?:boxed|[dt]?frac|left|right|cdot|times|text|[,!; ])|[\s{}()\[\]$\\*×·]")
 _NUMBER = re.compile(r"-?\d{0,18}\.?\d{1,18}(?:/[1-9]\d{0,17})?")
 _THOUSANDS = re.compile(r"(?<=\d)(?:,|\{,\}|,\\!|\\,|[ \u00a0\u202f])(?=\d{3}(?!\d))")
@@ -21,6 +22,8 @@ _THOUSANDS = re.compile(r"(?<=\d)(?:,|\{,\}|,\\!|\\,|[ \u00a0\u202f])(?=\d{3}(?!
 
 def value_of(answer: str, options: Options | None = None) -> str | None:
     """None for words that are no short answer. A choice gives its label, also if it is given by its text."""
+    if "\n" in answer.strip() and "\\" not in answer:
+        return None
     if not options:
         return _value(answer)
     if label := _LABEL.match(answer):
@@ -50,14 +53,14 @@ def _value(answer: str) -> str | None:
     for formula in (text, prose.main_clause(text)):
         if prose.is_formula(formula) and re.search(r"[\d\\^+]", formula_and_unit(formula)[0]):
             return _formula_value(formula)
-    if len(formulas := prose.candidate_formulas(text)) == 1 and len(text) < 120 and prose.asserted(text):
+    if len(formulas := prose.candidate_formulas(text)) == 1 and text.count(" ") < 8 and prose.asserted(text):
         return _formula_value(plain(formulas[0]))
     short = words(prose.main_clause(text))
     return " ".join(short) if 0 < len(short) <= _MOST_WORDS and prose.asserted(text) else None
 
 
 def _formula_value(text: str) -> str | None:
-    formula = formula_and_unit(text)[0].rpartition("=")[2].strip()
+    formula = re.sub(r"^[^=+*/^-]{1,12}= ?", "", formula_and_unit(text)[0])  # "x = 5" gives 5
     formula = squeezed(without_separators(formula)).removesuffix("%")
     formula = formula.replace(",", ".") if re.fullmatch(r"-?\d+,\d{1,2}", formula) else formula
     if re.fullmatch(r"-?\d{1,9}(?:\.\d{1,9})?e-?\d{1,2}", formula):  # also "1.5 million"
@@ -72,7 +75,7 @@ def squeezed(text: str) -> str:
     text = _SIMPLE_FRACTION.sub(r"\1/\2", text.replace("\\dfrac", "\\frac").replace("\\tfrac", "\\frac"))
     for symbol, spelled in ("√", "sqrt"), ("π", "pi"), ("−", "-"), ("²", "^2"), ("³", "^3"):
         text = text.replace(symbol, spelled)
-    return _DECORATION.sub("", _THOUSANDS.sub("", text))
+    return _DECORATION.sub("", _THOUSANDS.sub("", _BETWEEN_DIGITS.sub("x", text)))
 
 
 def number_of(value: str) -> Fraction | None:

@@ -61,26 +61,34 @@ def near_miss(reply: str, gold: str) -> bool:
 
 
 def final_answer_of(reply: str, gold: str | None) -> str | None:
-    """None for an open-ended reply. A gold answer only tells what kind of answer to look for."""
-    if len(reply) < 20 and reply.isascii() and reply.isdecimal():
-        return reply
+    """None for an open-ended reply or for code. A gold answer only tells what kind of answer to look for."""
+    if _WHOLE_NUMBER.fullmatch(reply):
+        return reply[:_MAX_ANSWER_CHARS]
     statement = next(answer_statements(ending := head_and_tail(reply)), None)
-    if statement and statement.enclosed:
+    if statement and "```" not in ending[statement.end :] and (statement.enclosed or is_bare_answer(statement.text)):
         answer: str | None = statement.text
     elif gold and accepted_answers(gold):
         answer = _grade(reply, gold, lambda *formulas: None).answer
-    elif statement:
-        answer = prose.main_clause(statement.text)
-        answer = answer if prose.is_formula(answer) else _only_formula(answer) or answer
-        answer = answer if prose.is_formula(answer) or len(words(answer)) <= _MOST_WORDS else None
-    elif is_bare_answer(last_line := ending.rpartition("\n")[2]):
-        answer = last_line
     else:
-        sentence = last_sentence(ending)
-        answer = _only_formula(sentence) if CONCLUDES.match(sentence) else None
+        answer = None if "```" in ending else _answer_without_gold(ending, statement)
     if not answer and (letter := re.search(r"(?:^|\n|=> ?)([A-J])$", ending)):
         answer = letter[1]
     return (answer or "").strip(' \n*"').removesuffix(".")[:_MAX_ANSWER_CHARS] or None
+
+
+def _answer_without_gold(reply: str, statement: Statement | None) -> str | None:
+    """In prose, "the answer is" is often only a way of speaking. So words count only where they end the reply."""
+    if statement:
+        answer = prose.main_clause(statement.text)
+        if prose.is_formula(answer) or prose.leading_choice(answer):
+            return answer
+        ends_reply = len(reply) - statement.end < 5 and len(words(answer)) <= _MOST_WORDS
+        return _only_formula(answer) or (answer if ends_reply else None)
+    if is_bare_answer(last_line := reply.rpartition("\n")[2]):
+        return last_line
+    sentence = last_sentence(reply)
+    follows_a_calculation = CONCLUDES.match(sentence) and "=" in reply
+    return _only_formula(sentence) if follows_a_calculation else None
 
 
 def _only_formula(sentence: str) -> str | None:
