@@ -191,3 +191,8 @@ def test_a_trace_full_of_claims_keeps_few_in_the_table():
     rng = random.Random(0)
     row = measured("".join(f"{prose(3, n)} The answer is {rng.randrange(99)}. " for n in range(5000)), "5")
     assert len(row["claims"].split()) == 48 and row["answer_reached"] is not None
+
+
+def test_the_share_after_the_answer_that_the_readme_gives(data):
+    runs = thinkcost.analyze(data / "harness/evalscope/math500").to_dict()["runs"]
+    assert sorted(round(100 * run["anatomy"]["after_answer"]["value"]) for run in runs) == [40, 41]
