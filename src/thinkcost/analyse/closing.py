@@ -132,7 +132,7 @@ def _outcome(run: Run, chances: Chances) -> tuple[Estimate | None, Estimate | No
 
 
 def close_at_repeat(run: Run, times: int) -> Closed:
-    """Once the same value is stated that many times running. Derived claims need hindsight, so they do not count."""
+    """Once the same value is stated that many times in a row. Derived claims need hindsight, so they do not count."""
     claims = claim_list(run)
     stated = np.flatnonzero(claims.is_stated)
     earlier, later = stated[: max(len(stated) - times + 1, 0)], stated[times - 1 :]

@@ -52,7 +52,7 @@ def _about_data(run: Run, figures: Figures) -> Iterator[str]:
     if cut_but_correct := int((run.cut & run.where(pl.col("correct"))).sum()):
         yield (
             f"{count(cut_but_correct, 'cut response')} graded correct: counted as cut. "
-            f"If they count as correct, as in the log, accuracy is {figures.logged_accuracy:.1%}."
+            f"By the log's own grades, accuracy is {figures.logged_accuracy:.1%}."
         )
     if earlier := how_many((pl.col("earlier_cuts") > 0) & (pl.col("outcome") != "cut")):
         yield f"{count(earlier, 'completed response')} had an earlier call that was cut."
@@ -157,7 +157,7 @@ def _about_grades(run: Run, figures: Figures) -> Iterator[str]:
         accuracy = figures.completion.value * (run.correct | near).sum() / run.judged.sum()
         yield (
             f"Our grader finds the gold answer in {count(near.sum(), 'response')} that the log grades wrong. "
-            f"If they are right, accuracy is {percent(accuracy)}. Check with --regrade."
+            f"If it is right, accuracy is {percent(accuracy)}. Check with --regrade."
         )
     if partial := int(run.where(pl.col("partial")).sum()):
         yield f"{count(partial, 'partial score')} counted as wrong: only full marks are correct."

@@ -84,7 +84,7 @@ def _by_closing(run: Run, found: Bottlenecks, limits: Thresholds) -> Iterator[Fi
     for times in (2, 3):
         closed = close_at_repeat(run, times)
         if closed.effect.pays(run) and (closed.effect.worth or 0) >= _LEAST_WORTH:
-            action = f"In your own client, close the reasoning once it has stated one answer {times} times running"
+            action = f"In your own client, close the reasoning once it states one answer {times} times in a row"
             brief = f"stopping saves about {value_text(closed.saving, '%')}"
             remedy = f"{action}. By our estimate, that {effect_text(closed, run)}."
             yield Finding(VERBOSITY, "", remedy, brief, f"{action}.", *closed.effect)
