@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from thinkcost.analyse.cap_search import round_caps, safe_cap
-from thinkcost.analyse.claim_list import claim_list, trace_tokens
+from thinkcost.analyse.claim_list import ClaimList, claim_list, trace_tokens
 from thinkcost.analyse.effects import Effect
 from thinkcost.analyse.intervals import Array, Estimate, Mask, Quantity, gap_interval, interval, proportion
 from thinkcost.analyse.runs import Run
@@ -59,7 +59,8 @@ def can_be_closed(run: Run) -> bool:
 
 def close_at(run: Run, limit: Array | int) -> Closed:
     """`limit` is in tokens of reasoning, for all responses or for each; NaN leaves a response as it is."""
-    thinking = np.where(run.numbers("reasoning_tokens") > 0, run.numbers("reasoning_tokens"), trace_tokens(run))
+    reasoning = run.numbers("reasoning_tokens")
+    thinking = np.where(reasoning > 0, reasoning, trace_tokens(run))
     limits = np.broadcast_to(np.asarray(limit, float), thinking.shape)
     closed = thinking > limits
     replies = run.tokens - np.minimum(thinking, run.tokens)
@@ -69,13 +70,14 @@ def close_at(run: Run, limit: Array | int) -> Closed:
     claims = claim_list(run)
     # Derived claims of the gold answer are left out. No other value is looked for so, and they would favour it.
     last = claims.last(len(closed), (claims.tokens <= limits[claims.response]) & (claims.is_stated | claims.is_final))
-    outcome, loss, most_loss = _outcome(run, _chances(run, closed, last, limits / np.maximum(thinking, 1)))
-    if (closed & (last < 0)).mean() > _MOST_WITHOUT_CLAIM:
+    without_claim = closed & (last < 0)
+    outcome, loss, most_loss = _outcome(run, _chances(run, claims, closed, last, limits / np.maximum(thinking, 1)))
+    if without_claim.mean() > _MOST_WITHOUT_CLAIM:
         outcome = loss = most_loss = None
     saved = interval(run.items.ratio(run.tokens - tokens, run.tokens), most=1)
     return Closed(
         closed=int(closed.sum()),
-        without_claim=int((closed & (last < 0)).sum()),
+        without_claim=int(without_claim.sum()),
         accuracy=outcome if run.judged.any() else None,
         same_answer=None if run.judged.any() else outcome,
         mean_tokens=interval(run.items.mean(tokens), least=0),
@@ -89,9 +91,9 @@ def _ends_well(run: Run) -> Mask:
     return run.correct if run.judged.any() else ~run.cut
 
 
-def _chances(run: Run, closed: Mask, last: np.ndarray, progress: Array) -> Chances:
+def _chances(run: Run, claims: ClaimList, closed: Mask, last: np.ndarray, progress: Array) -> Chances:
     """`last` is the index of each response's last claim before its limit, and `progress` the share of its trace."""
-    claims, as_logged = claim_list(run), _ends_well(run).astype(float)
+    as_logged = _ends_well(run).astype(float)
     by_claim = np.where(claims.is_final[last] & ~run.cut, as_logged, claims.is_gold[last])
     is_stated = claims.is_stated[last]
     claimed = Chances(

@@ -224,8 +224,7 @@ def _graded_alike(paired: Pair) -> Pair:
 def _side(run: Run, run_factors: Factors) -> Side:
     looping = int(run.looping.sum()) if run.traced else None
     values = {name: factor.known for name, factor in run_factors._asdict().items()}
-    counts = {"correct": int(run.correct.sum()), "responses": len(run.cut)}
-    return Side(**values, **counts, looping=looping, cap=run.cap)
+    return Side(**values, correct=int(run.correct.sum()), responses=len(run.cut), looping=looping, cap=run.cap)
 
 
 def _log_ratio(old: Factors, new: Factors, alpha: float) -> LogRatio:

@@ -72,7 +72,7 @@ def rank_runs(alike: list[Run], peers: list[Run], margin: float) -> tuple[Rankin
         others = (rival for rival in (top, *rivals) if rival is not run)
         return all(_beats(contest(rival, run), margin, unit) for rival in others) and not ahead_of(run)
 
-    best = next(filter(wins, _candidates(runs, fair, margin, unit)), None)
+    best = next(filter(wins, _candidates(runs, fair, accuracy, margin, unit)), None)
     close = [rival for rival in rivals if not contest(rival, top).is_more_accurate]
     doubt = None
     if not best and not close and (peer := ahead_of(top)):
@@ -116,9 +116,8 @@ def _beaten(accuracy: Array, prices: Array) -> list[bool]:
     return [bool(((points <= point).all(axis=1) & (points < point).any(axis=1)).any()) for point in points]
 
 
-def _candidates(runs: list[Run], fair: list[Run], margin: float, unit: Unit) -> list[Run]:
+def _candidates(runs: list[Run], fair: list[Run], accuracy: Array, margin: float, unit: Unit) -> list[Run]:
     """Cheapest first. None of them is beaten on both counts, in the figures shown or in those that are ranked."""
-    accuracy = _accuracies(fair)
     shown_prices, prices = (np.array([_price_of_correct(run, unit) for run in each]) for each in (runs, fair))
     beaten = np.array(_beaten(accuracy, prices)) | _beaten(_accuracies(runs), shown_prices)
     eligible = ~beaten & (accuracy > max(accuracy.max() - margin, 0))

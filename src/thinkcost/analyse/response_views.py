@@ -16,9 +16,8 @@ _REPEAT_CHARACTERS, _AROUND_CLAIM, _MOST_CLAIMS = 600, 200, 60
 
 
 class Passage(msgspec.Struct, array_like=True):
-    kind: Literal[
-        "text", "repeat", "gap", "loop", "claim"
-    ]  # the last two only mark a place; a claim's text describes it
+    # The last two kinds only mark a place. A claim's text describes it.
+    kind: Literal["text", "repeat", "gap", "loop", "claim"]
     text: str = ""
     count: int = 0  # repeats, or characters left out
 
