@@ -1,5 +1,6 @@
 """The columns that the layers hand on: a batch of calls as read, and the tables of responses and of calls."""
 
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
@@ -134,24 +135,9 @@ CALLS = pl.Schema(
     | {CALLS_MARK: pl.Int64}
 )
 # What the analyses and `show` take of each call. The last few are not in the user's table.
-ANALYSED_CALLS = [
-    *(
-        "response",
-        "call",
-        "cut",
-        "thread",
-        "provider",
-        "time",
-        "repeats",
-        "nothing_ran",
-        "argument_loop_tokens",
-        "loop_tokens",
-        "usage_shared",
-    ),
-    *SUMMED,
-    *OF_COST,
-    *("context", "likely_cost", "cost_shared", "exchange_id", "action", "observation", "said"),
-]
+_OF_STEPS = ("repeats", "nothing_ran", "argument_loop_tokens", "loop_tokens", "exchange_id", "action", "observation")
+_OF_BILLS = ("provider", "time", "usage_shared", "likely_cost", "cost_shared", *SUMMED, *OF_COST)
+ANALYSED_CALLS = ["response", "call", "cut", "thread", "context", "said", *_OF_STEPS, *_OF_BILLS]
 
 # A cap and a loop apply to one call, while `tokens` adds up all of a response's calls.
 LAST_CALL = pl.coalesce("last_call_tokens", "tokens")
@@ -173,5 +159,10 @@ SETTING = "setting:"  # an own column that may tell runs apart, such as the reas
 def conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """The schema's columns in order, null where absent, and then the frame's others."""
     present = set(frame.columns)
-    absent = [pl.lit(None, kind).alias(name) for name, kind in schema.items() if name not in present]
+    absent = [_null_column(name, kind) for name, kind in schema.items() if name not in present]
     return frame.with_columns(absent)[[*schema, *(name for name in frame.columns if name not in schema)]]
+
+
+@lru_cache(1024)
+def _null_column(name: str, kind: pl.DataType) -> pl.Expr:
+    return pl.lit(None, kind).alias(name)

@@ -91,7 +91,7 @@ def response_view(row: dict[str, Any], texts: tuple[bytes | None, ...] | None, c
 
 
 def _claim_marks(row: dict[str, Any], texts: tuple[bytes | None, ...]) -> list[tuple[int, Passage]]:
-    from thinkcost.measure.claims.columns import claims_of
+    from thinkcost.measure.claims.rows import claims_of
 
     prompt, trace, answer = (text or b"" for text in texts)
     trace = trace or answer

@@ -74,7 +74,7 @@ def _joined(raw: Iterable[tuple[Layout, RawCells]], least: int) -> Iterator[tupl
 def _size(texts: Cells) -> int:
     if isinstance(texts, pl.Series):
         return int(texts.estimated_size())
-    return sum(len(text) for text in texts if isinstance(text, str))
+    return sum([len(text) for text in texts if isinstance(text, str)])
 
 
 def _compact(cells: RawCells) -> RawCells:

@@ -131,14 +131,17 @@ def time(cells: pl.Series) -> pl.Series:
     """From ISO 8601, or from seconds or milliseconds since 1970. With no zone it is UTC. Anything else is unknown."""
     if cells.dtype == pl.Datetime:
         return cells.dt.convert_time_zone("UTC").dt.cast_time_unit("us")
-    cell = pl.first()
-    number = cell.cast(pl.Float64, strict=False)
+    number = pl.first().cast(pl.Float64, strict=False)
     seconds = pl.when(number > 1000 * _SINCE_2001).then(number / 1000).otherwise(number)
     counted = pl.when(seconds.is_between(_SINCE_2001, 10 * _SINCE_2001)).then((seconds * 1e6).round().cast(pl.Int64))
-    iso = cell.cast(pl.String).str.replace(r"^(\d{4}-\d\d-\d\d) ", "${1}T")
-    written = [iso.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False) for form in _TIMES]
-    readings = [counted.cast(pl.Datetime("us", "UTC")), *(written if cells.dtype == pl.String else ())]
-    return cells.to_frame().select(pl.coalesce(readings)).to_series()
+    times = cells.to_frame().select(counted.cast(pl.Datetime("us", "UTC"))).to_series()
+    if cells.dtype != pl.String:
+        return times
+    iso = cells.str.replace(r"^(\d{4}-\d\d-\d\d) ", "${1}T")
+    for form in _TIMES:
+        if times.count() < cells.count():
+            times = times.fill_null(iso.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False))
+    return times
 
 
 def numbers(cells: pl.Series, mark: str | None = None, whole: bool = False) -> pl.Series:

@@ -1,15 +1,14 @@
 """Derived claims of an answer in words: sentences that conclude with those words."""
 
 import re
-from collections.abc import Iterator
+from itertools import islice
 
-from stringzilla import find
-
-from thinkcost.measure.claims.sentences import Search, concludes, has_any, is_option_line, sentence_around, text_between
+from thinkcost.measure.claims.sentences import CONCLUDING, Search, concludes, has_any, is_option_line, text_between
 from thinkcost.measure.grading import languages
+from thinkcost.measure.traces import sentences_with
 
 _MOST_TRIED = 200
-_NEAR = 100  # bytes within which the words must stand
+_CUES = tuple(sorted(filter(str.isascii, CONCLUDING), key=len))
 _WORD = re.compile(r"\b(?!(?:[Tt]he|and|are|was|for|with|that|has)\b)[^\W_]{3,}|\d+")
 _DOUBTS = frozenset(
     [
@@ -40,32 +39,15 @@ def first_conclusion(search: Search, text: str, rivals: list[str]) -> int | None
     ending = " ".join(words[-2:])
     has_own_ending = len(words) > 3 and ending in text and ending not in "\n".join(rivals)
     # Without its first letter, a word is found at the start of a sentence too.
-    wanted = [ending.encode()] if has_own_ending else [word[word.islower() :].encode() for word in words]
+    wanted = (ending,) if has_own_ending else tuple([word[word.islower() :] for word in words])
     trace = search.trace
-    for begin, end in _sentences_with(search, wanted):
+    for begin, end in islice(sentences_with(trace, search.start, search.end, wanted, _CUES), _MOST_TRIED):
         sentence = text_between(trace, begin, end)
         if not concludes(sentence) or _doubts(sentence) and not _doubts(text) or is_option_line(trace, begin):
             continue
         if has_own_ending or _says(sentence, words, rivals):
             return end
     return None
-
-
-def _sentences_with(search: Search, words: list[bytes]) -> Iterator[tuple[int, int]]:
-    """Those with the first word, where the others follow closely. Each search jumps to where a missing word is next."""
-    trace, place, end, _ = search
-    first, *others = words
-    tried = 0
-    while tried < _MOST_TRIED and (place := find(trace, first, place, end)) >= 0:
-        for word in others:
-            if (found := find(trace, word, place, end)) < 0:
-                return
-            if found > place + _NEAR:
-                place = found - _NEAR
-                break
-        else:
-            yield (sentence := sentence_around(trace, place))
-            place, tried = max(sentence[1], place + 1), tried + 1
 
 
 def _doubts(sentence: str) -> bool:
@@ -78,12 +60,8 @@ def _says(sentence: str, words: list[str], rivals: list[str]) -> bool:
     sentence = sentence.lower()
     if not _has(sentence, words):
         return False
-    for rival in rivals:
-        if words[-1] in rival and rival.count(" ") >= len(words):
-            other = _WORD.findall(rival)
-            if len(other) > len(words) and _has(sentence, other):
-                return False
-    return True
+    others = [_WORD.findall(rival) for rival in rivals if words[-1] in rival and rival.count(" ") >= len(words)]
+    return not any(len(other) > len(words) and _has(sentence, other) for other in others)
 
 
 def _has(sentence: str, words: list[str]) -> bool:

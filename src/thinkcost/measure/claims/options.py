@@ -20,9 +20,9 @@ def option_lists(prompts: pl.Series) -> pl.Series:
     """Each prompt from its first option on; null if it has none."""
     prompt = pl.first()
     # A numbered list is more often one of steps or conditions, so the line before it must ask for a choice.
-    numbered = pl.when(prompt.str.contains(_ASKS_TO_CHOOSE)).then(prompt.str.extract(_BY_NUMBER, 0))
-    lettered = pl.when(prompt.str.contains("B[.):：．]")).then(prompt).str.extract(_BY_LETTER, 0)  # the test is quick
-    return prompts.to_frame().select(pl.coalesce(lettered, numbered)).to_series()
+    numbered = pl.when(prompt.str.contains(_ASKS_TO_CHOOSE)).then(prompt).str.extract_all(_BY_NUMBER)
+    lettered = pl.when(prompt.str.contains("B[.):：．]")).then(prompt).str.extract_all(_BY_LETTER)  # the test is quick
+    return prompts.to_frame().select(pl.coalesce(lettered.list.first(), numbered.list.first())).to_series()
 
 
 @lru_cache(1024)

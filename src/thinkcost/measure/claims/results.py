@@ -4,17 +4,10 @@ import re
 from collections.abc import Iterator
 from heapq import merge
 
-from thinkcost.measure.claims.sentences import (
-    Search,
-    concludes,
-    has_any,
-    is_conditional,
-    is_option_line,
-    sentence_around,
-    text_between,
-)
+from thinkcost.measure.claims.sentences import Search, concludes, has_any, is_conditional, is_option_line, text_between
 from thinkcost.measure.claims.values import number_of, squeezed
 from thinkcost.measure.grading import languages
+from thinkcost.measure.traces import sentence_around
 
 _OTHER_ZEROS = "٠۰०০๐０"  # Arabic, Persian, Devanagari, Bengali, Thai and full-width digits
 _NEAR = 250  # bytes after a result in which the trace must take it up

@@ -1,4 +1,4 @@
-"""Find text in a trace, and the sentence around it. A trace is never split as a whole, since that would be slow."""
+"""Where to look for a claim, and what the words of a sentence tell."""
 
 import re
 from collections.abc import Iterator
@@ -8,16 +8,9 @@ from stringzilla import find
 
 from thinkcost.measure.grading import languages
 
-_LONGEST = 400  # bytes on each side of a place
 _MOST_TRIED = 2000  # places, so that a trace that is full of one digit takes bounded time
-_LAST_END = re.compile(".*(?:[.?!] |。|？|！|।)".encode())
-_LAST_ASCII_END = re.compile(rb".* (?<=[.?!] )")  # tried only at spaces, so several times as fast
-# This skips runs of bytes that can begin no full stop, which is much faster than a test at each byte.
-_NEXT_END = re.compile(
-    rb"(?:[^\n.?!\xe0\xe3\xef]++|[.?!](?=\S)|(?!%b)[\xe0\xe3\xef])*+(?:[.?!]|%b)?" % (("。|？|！|।".encode(),) * 2)
-)
-_CONCLUDES = frozenset(languages.THEREFORE.split())
-_UNSPACED = re.compile("|".join(word for word in _CONCLUDES if max(word) > "\u0900"))
+CONCLUDING = frozenset(languages.THEREFORE.split())
+_UNSPACED = re.compile("|".join(word for word in CONCLUDING if max(word) > "\u0900"))
 _CONDITIONS = frozenset(["if", "whether", "unless", "suppose", "assuming", "wenn", "falls", "si", "если"])
 _FOREIGN_IF = re.compile(languages.IF)
 _OPTION_LINE = re.compile(rb"[\s*-]*(?:Option )?\(?[A-J][.):]")
@@ -40,17 +33,6 @@ class Search(NamedTuple):
             place += len(text)
 
 
-def sentence_around(trace: bytes, place: int) -> tuple[int, int]:
-    """Its start, and the place after its full stop."""
-    earliest = place - _LONGEST if place > _LONGEST else 0
-    start = trace.rfind(b"\n", earliest, place) + 1 or earliest
-    last_end = _LAST_ASCII_END if trace[start:place].isascii() else _LAST_END
-    if before := last_end.match(trace, start, place):
-        start = before.end()
-    after = _NEXT_END.match(trace, place, place + _LONGEST)
-    return start, after.end() if after else place
-
-
 def text_between(trace: bytes, start: int, end: int) -> str:
     return trace[start:end].decode(errors="ignore")
 
@@ -62,7 +44,7 @@ def has_any(sentence: str, words: frozenset[str]) -> bool:
 
 def concludes(sentence: str) -> bool:
     """Whether it has a word such as "therefore"."""
-    return has_any(sentence, _CONCLUDES) or not sentence.isascii() and bool(_UNSPACED.search(sentence))
+    return has_any(sentence, CONCLUDING) or not sentence.isascii() and bool(_UNSPACED.search(sentence))
 
 
 def is_conditional(sentence: str) -> bool:

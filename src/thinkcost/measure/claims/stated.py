@@ -7,10 +7,11 @@ from functools import lru_cache
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from thinkcost.measure.claims.options import Options
-from thinkcost.measure.claims.sentences import is_conditional, sentence_around, text_between
+from thinkcost.measure.claims.sentences import is_conditional, text_between
 from thinkcost.measure.claims.values import is_in_passing, value_of
 from thinkcost.measure.grading import languages
 from thinkcost.measure.grading.final_answers import answer_statements
+from thinkcost.measure.traces import sentence_around
 
 # One of these is in every stated claim. A word with a capital form is given without its first letter.
 _CUES = ["nswer", "NSWER", "\\boxed", "go with"]
@@ -63,8 +64,9 @@ _FOREIGN = [_finder([word for word in _FOREIGN_CUES if word.isascii() == side]) 
 def _cues_in(trace: bytes, has_letters: bool) -> list[int]:
     """The places where a stated claim may be."""
     found = _ENGLISH.find_matches_as_indexes(trace)
-    for foreign in _FOREIGN:
-        if foreign.find_matches_as_indexes(trace[-_TAIL:]):  # most traces are spared the whole search
+    tail = trace[-_TAIL:]
+    for foreign in _FOREIGN[: 1 if tail.isascii() else 2]:
+        if foreign.find_matches_as_indexes(tail):  # most traces are spared the whole search
             found += foreign.find_matches_as_indexes(trace)
     if has_letters:
         found += _CHOICES.find_matches_as_indexes(trace)

@@ -5,6 +5,7 @@ Import only from this package, not from the files in it:
     trace_table.py      measure_traces: every measure, for a batch of traces
     loop_guard.py       LoopGuard: the loop rule, for a response that is still streaming
     folding.py          fold: one trace with its repeats folded, for a person to read
+    sentence_search.py  sentence_around and sentences_with, for finding claims
     loop_text.py        picks the text that is shown for a loop
     kernel/             the fast code that reads the bytes; its docstring explains the tricks
     kernel_buffers.py   the memory that Python and the kernel share
@@ -15,11 +16,12 @@ from typing import TYPE_CHECKING, Any
 
 from thinkcost.measure.traces.folding import fold
 from thinkcost.measure.traces.loop_guard import LoopGuard
+from thinkcost.measure.traces.sentence_search import sentence_around, sentences_with
 
 if TYPE_CHECKING:
     from thinkcost.measure.traces.trace_table import measure_traces
 
-__all__ = ["LoopGuard", "fold", "measure_traces"]
+__all__ = ["LoopGuard", "fold", "measure_traces", "sentence_around", "sentences_with"]
 
 
 def __getattr__(name: str) -> Any:

@@ -24,7 +24,7 @@ from llvmlite import binding as llvm
 def call_kernel(name: str, *arguments: Any) -> int:
     """Call a function of kernel/entry_points.py, without the GIL. Arguments are integers or writable buffers."""
     values = [value if type(value) is int else byref(c_char.from_buffer(value)) for value in arguments]
-    return _function(name, len(values))(*values)
+    return kernel_function(name, len(values))(*values)
 
 
 def target_machine() -> llvm.TargetMachine:
@@ -38,7 +38,8 @@ def target_machine() -> llvm.TargetMachine:
 
 
 @cache
-def _function(name: str, argument_count: int) -> Callable[..., int]:
+def kernel_function(name: str, argument_count: int) -> Callable[..., int]:
+    """For many short calls. It takes integers, and bytes that it only reads."""
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(_machine_code()))
     engine.finalize_object()

@@ -16,30 +16,9 @@ from thinkcost.read.usage import with_total, with_usage
 
 _PROGRESS = b'"type":"progress","data":{'  # half of all lines; they only repeat those of sub-agents
 _RECORDED = ("cwd", "gitBranch", "version")
-_KEYS = (
-    *(
-        "type",
-        "message",
-        "sessionId",
-        "timestamp",
-        "uuid",
-        "parentUuid",
-        "isSidechain",
-        *_RECORDED,
-        "agentId",
-        "isMeta",
-    ),
-    *(
-        "subtype",
-        "attachment",
-        "session_id",
-        "parent_tool_use_id",
-        "usage",
-        "costUSD",
-        "totalCostUSD",
-        "total_cost_usd",
-    ),
-)
+_IDS = ("sessionId", "session_id", "uuid", "parentUuid", "agentId", "parent_tool_use_id")
+_TOTALS = ("usage", "costUSD", "totalCostUSD", "total_cost_usd")
+_KEYS = ("type", "subtype", "message", "timestamp", "attachment", "isSidechain", "isMeta", *_IDS, *_TOTALS, *_RECORDED)
 _WITHOUT_SESSION = ("summary", "file-history-snapshot")
 
 

@@ -39,7 +39,7 @@ def _is_event(body: Record) -> bool:
 
 
 def usage_of(counts: Record, cost: float | None = None) -> Usage:
-    fresh, cached, written, output = (as_number(counts.get(name)) for name in _COUNTS)
+    fresh, cached, written, output = map(as_number, map(counts.get, _COUNTS))
     reasoning = as_number((counts.get("output_tokens_details") or {}).get("thinking_tokens"))
     for_an_hour = as_number((counts.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"))
     read = (fresh or 0) + (cached or 0) + (written or 0)

@@ -1,9 +1,10 @@
 """The kernel: Python functions that numba compiles to machine code. Only the compiler's process imports them.
 
-    entry_points.py   the three functions that Python calls
+    entry_points.py   the functions that Python calls
     four_grams.py     repetition and prompt copying
     grounding.py      which of the prompt's numbers, names and terms the trace mentions
     loop_rule.py      the loop rule of docs/loops.md
+    sentences.py      finds sentences, for the claims in a trace
     spare_rounds.py   skips most of a loop that runs to the end of a trace
     repeats.py        finds back-to-back repeats, for folding
     byte_masks.py     the operations on many bytes at once, which the other files use

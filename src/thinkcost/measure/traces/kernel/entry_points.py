@@ -10,6 +10,7 @@ from thinkcost.measure.traces.kernel.four_grams import is_spaceless, mark_grams
 from thinkcost.measure.traces.kernel.grounding import count_elements
 from thinkcost.measure.traces.kernel.loop_rule import scan
 from thinkcost.measure.traces.kernel.repeats import list_repeats
+from thinkcost.measure.traces.kernel.sentences import around, next_with
 from thinkcost.measure.traces.kernel.spare_rounds import spare_bytes
 from thinkcost.measure.traces.kernel_buffers import ROW, SEPARATOR, WORKSPACE, LoopState
 
@@ -22,6 +23,14 @@ def scan_for_loops(text: Any, shift: int, begin: int, end: int, state: Any) -> i
 
 def find_repeats(codes: Any, code_count: int, slots: Any, slot_count: int, repeats: Any) -> int:
     return list_repeats(carray(codes, code_count), carray(slots, slot_count), repeats)
+
+
+def sentence_at(text: Any, size: int, place: int) -> int:
+    return around(text, size, place)
+
+
+def find_sentence(text: Any, size: int, place: int, end: int, words: Any, cues: Any) -> int:
+    return next_with(text, size, place, end, words, cues)
 
 
 def measure_rows(
@@ -93,5 +102,7 @@ _BYTES, _UINT32S, _INT64S = types.CPointer(uint8), types.CPointer(uint32), types
 SIGNATURES: dict[Any, Any] = {
     scan_for_loops: int64(_BYTES, int64, int64, int64, _STATE),
     find_repeats: int64(_UINT32S, int64, _INT64S, int64, _INT64S),
+    sentence_at: int64(_BYTES, int64, int64),
+    find_sentence: int64(_BYTES, int64, int64, int64, _BYTES, _BYTES),
     measure_rows: int64(_BYTES, _INT64S, _ROWS, int64, int64, _UINT32S, int64, _BYTES, _WORKSPACE, _STATE),
 }
