@@ -35,7 +35,7 @@ def watch_workers(pid, peaks):
             time.sleep(0.05)
             for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
                 peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child}/status").read_text())
-                if peak and b"loky" in Path(f"/proc/{child}/cmdline").read_bytes():
+                if peak:
                     peaks[child] = int(peak[1])
 
 

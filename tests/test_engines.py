@@ -258,6 +258,30 @@ def test_workers_that_start_early_do_the_work_and_are_stopped(tmp_path, cli, mon
     assert len(pools) == 2 and all(pool._flags.shutdown for pool in pools)
 
 
+@pytest.mark.parametrize("killed", [False, True])
+def test_forked_workers_give_the_same_report_and_end_with_the_command(tmp_path, cli, killed):
+    log = write_lines(tmp_path / "log.jsonl", [{"id": item, "tokens": item + 1} for item in range(3000)])
+    program = f"""
+import multiprocessing, os, sys
+from thinkcost.cli import main
+from thinkcost.engine import executor
+executor.processes_that_fit, executor._LARGE_BYTES = lambda: 3, 1000
+call_with = main.call_with
+def watched(*arguments):
+    assert len(multiprocessing.active_children()) == 2
+    if {killed}:
+        os.kill(os.getpid(), 9)
+    from thinkcost.engine import shards
+    shards.SHARD_BYTES = 20_000
+    return call_with(*arguments)
+main.call_with = watched
+main.launch()
+"""
+    # The output is complete only when every worker has let go of the pipe.
+    done = subprocess.run([sys.executable, "-c", program, "report", log], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stdout, done.stderr) == ((-9, "", "") if killed else tuple(cli("report", log)))
+
+
 def test_excerpts_do_not_pile_up_with_the_shards(logs, shard_bytes, monkeypatch):
     held, bounded = [], excerpts.Excerpts.bounded
 

@@ -1,5 +1,7 @@
 """`map` over shards on this machine's cores."""
 
+import os
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -9,6 +11,7 @@ from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from queue import SimpleQueue
+from threading import Thread, active_count
 from typing import Any, TypeVar
 
 from thinkcost.engine.process import tune_process
@@ -28,16 +31,14 @@ _started_early: list[Any] = []  # a pool that waits for its shards
 
 @contextmanager
 def head_start(paths: Iterable[Path]) -> Iterator[None]:
-    """For large inputs, start the workers now. They then import their libraries while this process does."""
+    """For large inputs, start the workers now. They then get ready while this process imports its libraries."""
     sizes = _sizes_to_share(paths)
     needed = sum(sizes) // _LARGE_BYTES
-    # One large file mostly holds traces. Many small ones are mostly an agent's, and need no kernel.
-    modules = ["engine.work", *(["measure.traces"] if max(sizes, default=0) > _LARGE_BYTES else [])]
     if needed > 1 and (processes := processes_that_fit()) > 1 and needed >= processes:
         _started_early.append(pool := _pool(processes - 1))
         with suppress(Exception):  # if no worker can start, `on_cores` does the work itself
             for _ in range(processes - 1):
-                pool.submit(_import_libraries, modules)
+                pool.submit(_get_ready, max(sizes) > _LARGE_BYTES)
     try:
         yield
     finally:
@@ -53,9 +54,13 @@ def _sizes_to_share(paths: Iterable[Path]) -> list[int]:
     return []
 
 
-def _import_libraries(modules: list[str]) -> None:
-    for name in modules:
-        import_module(f"thinkcost.{name}")
+def _get_ready(for_ranges: bool) -> None:
+    """A large file mostly holds traces, and is read in ranges. Small files are opened, which needs an encoding."""
+    import_module("thinkcost.engine.work")
+    if for_ranges:
+        import_module("thinkcost.measure.claims.rows").claims_of(b"The answer is 1.", "", "1", None, None)
+    else:
+        import_module("thinkcost.read.containers.streams").encoding_of("é".encode())
 
 
 def processes_that_fit() -> int:
@@ -122,6 +127,24 @@ def _next(waiting: deque[int], ended: SimpleQueue[tuple[int, Future[Done]]]) -> 
 
 
 def _pool(workers: int) -> Any:
+    from multiprocessing import get_context
+
     import loky
 
+    # Forking is quicker than starting Python and its helpers, but safe only before any thread has started.
+    if sys.platform == "linux" and "polars" not in sys.modules and active_count() == 1:
+        return loky.ProcessPoolExecutor(workers, context=get_context("fork"), initializer=_start_forked_worker)
     return loky.ProcessPoolExecutor(workers, initializer=tune_process, env=_WORKER_SETTINGS)
+
+
+def _start_forked_worker() -> None:
+    os.environ.update(_WORKER_SETTINGS)
+    Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A forked worker holds both ends of its queue, so it would wait for ever if the command were killed."""
+    from multiprocessing import parent_process
+
+    parent_process().join()  # type: ignore[union-attr]
+    os._exit(1)
