@@ -30,7 +30,7 @@ def measure(traces, prompts=None):
 
 
 def assert_grams_match(traces, prompts):
-    expected = list(map(slow_traces.repetition_and_copying, traces, prompts))
+    expected = list(map(slow_traces.repetition_and_copying, traces, prompts, strict=True))
     assert measure(traces, prompts).select("repetition", "prompt_copying").rows() == expected
 
 

@@ -6,7 +6,7 @@ Results can be pickled. The page and terminal modules load slowly, so they are i
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -27,10 +27,8 @@ from thinkcost.render.output_formats import RESULT_FORMATS, format_for
 from thinkcost.render.report_blocks import report_blocks
 from thinkcost.schema import Texts
 
-Data = TypeVar("Data", ReportData, BudgetData, ComparisonData)
 
-
-class Result(Generic[Data]):
+class Result[Data: (ReportData, BudgetData, ComparisonData)]:
     def __init__(
         self, data: Data, study: Study, texts: Texts, limits: Thresholds, inputs_at: Callable[[Path], list[Path]]
     ) -> None:

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Sequence
+from typing import SupportsIndex
 
 # Control characters, and those that reorder text, but not tab or newline.
 CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
@@ -24,7 +25,7 @@ def _restored(match: re.Match[str]) -> str:
     return character if _CONTROL.match(character) else match[0]
 
 
-def count(number: int, noun: str) -> str:
+def count(number: SupportsIndex, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 

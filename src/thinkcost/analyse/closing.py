@@ -49,7 +49,7 @@ class Closed(msgspec.Struct, kw_only=True):
 def has_claims(run: Run) -> bool:
     """Whether enough traces show their answer to say what closing them would do."""
     found = run.rows["answer_reached"].count()
-    return bool(run.rows["claims"].count()) and found >= (~run.cut).sum() / 2 and not run.has_episodes
+    return bool(run.rows["claims"].count()) and bool(found >= (~run.cut).sum() / 2) and not run.has_episodes
 
 
 def can_be_closed(run: Run) -> bool:

@@ -25,7 +25,7 @@ class Effect(NamedTuple):
     def lowers_price(self, run: Run) -> bool:
         """Whether a good response takes fewer tokens after a remedy that loses some."""
         saving, loss = (each.value if each else 0.0 for each in self)
-        return loss <= 0 or saving * run.good.mean() > loss
+        return loss <= 0 or saving * float(run.good.mean()) > loss
 
     def pays(self, run: Run) -> bool:
         """In a run that is seldom correct, a few points are many of its answers. So the price is checked too."""

@@ -33,7 +33,7 @@ class Estimate(msgspec.Struct, frozen=True):
     def is_below(self, threshold: float) -> bool:
         return self.high is not None and round(self.high - threshold, 12) < 0
 
-    def mapped(self, function: Callable[[float], float]) -> "Estimate":
+    def mapped(self, function: Callable[[float], float]) -> Estimate:
         """The estimate of a function of this figure. The function must only rise, or only fall."""
         if self.low is None or self.high is None:
             return Estimate(function(self.value), None, None)
@@ -58,7 +58,7 @@ class Quantity:
     def known(self) -> float | None:
         return value_or_none(self.value)
 
-    def _combine(self, other: "Quantity", value: float, mine: float, theirs: float) -> "Quantity":
+    def _combine(self, other: Quantity, value: float, mine: float, theirs: float) -> Quantity:
         """`mine` and `theirs` are the derivatives of the new value with respect to the two old ones."""
         return Quantity(
             value,
@@ -68,23 +68,23 @@ class Quantity:
             max(abs(mine) * self.step, abs(theirs) * other.step),
         )
 
-    def __add__(self, other: "Quantity") -> "Quantity":
+    def __add__(self, other: Quantity) -> Quantity:
         return self._combine(other, self.value + other.value, 1, 1)
 
-    def __sub__(self, other: "Quantity") -> "Quantity":
+    def __sub__(self, other: Quantity) -> Quantity:
         return self._combine(other, self.value - other.value, 1, -1)
 
-    def __mul__(self, other: "Quantity") -> "Quantity":
+    def __mul__(self, other: Quantity) -> Quantity:
         return self._combine(other, self.value * other.value, other.value, self.value)
 
-    def __truediv__(self, other: "Quantity") -> "Quantity":
+    def __truediv__(self, other: Quantity) -> Quantity:
         below = other.value or math.nan
         return self._combine(other, self.value / below, 1 / below, -self.value / below**2)
 
-    def times(self, factor: float) -> "Quantity":
+    def times(self, factor: float) -> Quantity:
         return self._combine(self, self.value * factor, factor, 0)
 
-    def log(self) -> "Quantity":
+    def log(self) -> Quantity:
         value = self.value if self.value > 0 else math.nan
         return self._combine(self, math.log(value), 1 / value, 0)
 
@@ -107,7 +107,7 @@ class Items:
     count: int
     weights: Array | None = None  # of the responses, where they differ
 
-    def evened(self) -> "Items":
+    def evened(self) -> Items:
         """Give each item the same weight, however many responses it has."""
         responses = np.bincount(self.index)[self.index]
         return replace(self, weights=1 / responses if len(responses) and np.ptp(responses) else None)

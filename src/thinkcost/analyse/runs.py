@@ -149,16 +149,16 @@ class Run:
         return self.errors.join(retried, on="item_key", how="anti", maintain_order="left")
 
     @cached_property
-    def with_failures(self) -> "Run":
+    def with_failures(self) -> Run:
         """The same run, with its failures among the rows."""
         return self._with(self.failures)
 
     @property
-    def with_errors(self) -> "Run":
+    def with_errors(self) -> Run:
         """With every failed request among the rows, retried or not."""
         return self._with(self.errors)
 
-    def _with(self, failed: pl.DataFrame) -> "Run":
+    def _with(self, failed: pl.DataFrame) -> Run:
         if failed.is_empty():
             return self
         rows = pl.concat([self.rows, failed])
@@ -174,7 +174,7 @@ class Run:
         return np.bincount(self.items.index, values, self.items.count) / np.bincount(self.items.index)
 
     @cached_property
-    def evened(self) -> "Run":
+    def evened(self) -> Run:
         """With the same weight for each item."""
         items = self.items.evened()
         return self if items.weights is None and self.items.weights is None else replace(self, items=items)
@@ -184,7 +184,7 @@ class Run:
         """Whether the ids of its responses are all of its items."""
         return not self.rows["item"].has_nulls() and self.rows["item"].n_unique() == self.item_table.height
 
-    def only(self, where: Mask, items: Items | None = None) -> "Run":
+    def only(self, where: Mask, items: Items | None = None) -> Run:
         rows = self.rows if where.all() else self.rows.filter(where)
         return replace(self, rows=rows, items=items or numbered(rows["item_key"].to_numpy()))
 

@@ -125,7 +125,7 @@ def about_higher(higher: HigherCap | None, run: Run) -> CapAdvice:
 
 def loops_are_known(run: Run) -> bool:
     """Whether the cut responses have traces. A harness may blank exactly those."""
-    return run.rows["looping"].filter(run.cut).count() >= 0.9 * run.cut.sum()
+    return run.rows["looping"].filter(run.cut).count() >= 0.9 * int(run.cut.sum())
 
 
 def _trial(higher: HigherCap, run: Run) -> CapAdvice:

@@ -100,7 +100,7 @@ def _by_worth(findings: list[Finding]) -> list[Finding]:
 def _has_enough_results(run: Run, limits: Thresholds) -> bool:
     """A run with many failed requests or few grades is not known to be healthy."""
     answered = run.rows.height / run.with_failures.rows.height
-    return answered >= limits.completion and (run.graded | run.cut).mean() >= 0.5
+    return answered >= limits.completion and float((run.graded | run.cut).mean()) >= 0.5
 
 
 def _balanced(run: Run, study: Study, found: Bottlenecks, cap: CapAdvice | None) -> Finding:

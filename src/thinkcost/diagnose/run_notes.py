@@ -75,7 +75,7 @@ def _about_costs(run: Run, figures: Figures) -> Iterator[str]:
     if listed and listed.where(pl.col("cost_shared")).mean() > 0.1:
         yield "Costs are logged for whole episodes. Each call's is an estimate from its tokens, and so is each saving."
     if run.has_episodes and (calls := rows["unpriced_calls"].sum()):
-        more = listed.spend.sum() - rows["logged_cost"].sum() if listed and listed.in_dollars else 0
+        more = listed.spend.sum() - float(rows["logged_cost"].sum()) if listed and listed.in_dollars else 0
         yield (
             f"No cost for {count(int(calls), 'call')} in "
             f"{count(int(rows['unpriced_calls'].gt(0).sum()), run.noun)}, which the total leaves out."

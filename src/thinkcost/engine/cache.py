@@ -41,7 +41,7 @@ class Cache:
     def get(self, shard: Shard) -> Result | None:
         try:
             entry = msgspec.msgpack.decode(self._path(shard).read_bytes(), type=_Entry)
-        except (OSError, msgspec.DecodeError):
+        except OSError, msgspec.DecodeError:
             return None
         if entry.found != _found(entry.searches):
             return None

@@ -12,12 +12,9 @@ from itertools import islice
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread, active_count
-from typing import Any, TypeVar
+from typing import Any
 
 from thinkcost.engine.process import tune_process
-
-Work = TypeVar("Work")
-Done = TypeVar("Done")
 
 _PROCESS_BYTES = 500 << 20  # for the libraries, a batch, and the process that checks formulas
 _WORKER_SETTINGS = {
@@ -79,9 +76,9 @@ def _free_bytes() -> int:
     return free
 
 
-def on_cores(
+def on_cores[Work, Done](
     function: Callable[[Work], Done], shards: Sequence[Work], processes: int
-) -> Generator[tuple[int, Done], None, None]:
+) -> Generator[tuple[int, Done]]:
     """Each shard's place and result, as it ends. This process is one of the `processes`.
 
     A shard whose worker fails in any way runs again here, so that no result is lost and an error is raised here.
@@ -118,7 +115,7 @@ def on_cores(
             pool.shutdown(wait=False, kill_workers=True)  # they end while the analysis runs
 
 
-def _next(waiting: deque[int], ended: SimpleQueue[tuple[int, Future[Done]]]) -> tuple[int, Future[Done] | None]:
+def _next[Done](waiting: deque[int], ended: SimpleQueue[tuple[int, Future[Done]]]) -> tuple[int, Future[Done] | None]:
     """A shard that a worker has ended; else one for this process to do; else wait for a worker."""
     if ended.empty():
         with suppress(IndexError):

@@ -96,7 +96,7 @@ def _job(reading: Reading, table: Table | None) -> Job:
 
 def _results(
     shards: list[Shard], job: Job, on_a_cluster: bool, cache: Cache | None, remarks: Remarks
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """In the order of the shards, each as soon as those before it have ended."""
     done = {place: result for place, shard in enumerate(shards) if cache and (result := cache.get(shard))}
     if done:

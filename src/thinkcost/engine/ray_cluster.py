@@ -14,7 +14,7 @@ from thinkcost.errors import InputError, require
 _QUIET = {"log_to_driver": False, "logging_level": "error"}
 
 
-def on_ray(function: Callable[[Any], Any], shards: Sequence[Any]) -> Generator[tuple[int, Any], None, None]:
+def on_ray(function: Callable[[Any], Any], shards: Sequence[Any]) -> Generator[tuple[int, Any]]:
     """Each shard's place and result, as it ends. Ray runs a shard again if its worker dies."""
     with cluster() as ray:
         remote = ray.remote(max_retries=5)(lambda shard: function(shard))

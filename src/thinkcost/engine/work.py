@@ -32,7 +32,7 @@ class Packed(NamedTuple):
     filled: bytes  # only the columns that hold anything, since the empty ones would take most of the room
 
     @classmethod
-    def of(cls, rows: pl.DataFrame) -> "Packed":
+    def of(cls, rows: pl.DataFrame) -> Packed:
         filled = pl.DataFrame([column for column in rows if column.count() or column.name == "run"])
         return cls(
             rows.clear().write_ipc_stream(None).getvalue(), filled.write_ipc_stream(None, compression="lz4").getvalue()

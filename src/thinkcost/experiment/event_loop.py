@@ -5,7 +5,7 @@ import concurrent.futures
 import threading
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.console import Console
 from rich.live import Live
@@ -13,14 +13,12 @@ from rich.text import Text
 
 from thinkcost.output import print_notes
 
-_Result = TypeVar("_Result")
 
-
-def run_event_loop(main: Callable[[], Coroutine[Any, Any, _Result]], status: Callable[[], str] | None) -> _Result:
+def run_event_loop[Result](main: Callable[[], Coroutine[Any, Any, Result]], status: Callable[[], str] | None) -> Result:
     """Run `main` to its end, and show `status` meanwhile. It gets a new thread, as a notebook's has a loop already."""
     interrupted = threading.Event()
 
-    async def until_interrupted() -> _Result:
+    async def until_interrupted() -> Result:
         work = asyncio.create_task(main())
         progress = asyncio.create_task(_show_progress(status)) if status else None
         while not (work.done() or interrupted.is_set()):

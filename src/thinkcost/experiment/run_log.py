@@ -49,7 +49,7 @@ class RunLog:
                     continue
                 try:
                     row = msgspec.json.decode(line, type=LoggedRow)
-                except (msgspec.DecodeError, UnicodeDecodeError):
+                except msgspec.DecodeError, UnicodeDecodeError:
                     if not line.endswith(b"\n") and _ROW_START.startswith(line[: len(_ROW_START)]):
                         return
                     raise InputError(

@@ -71,12 +71,12 @@ def unquoted(value: Any) -> Any:
         return value
     try:
         return msgspec.json.decode(value)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if not value.startswith(("{'", "['", "[{'", "[True", "[False")) or "\\U" in value:
             return value
     try:
         return msgspec.to_builtins(ast.literal_eval(value), str_keys=True)
-    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+    except ValueError, TypeError, SyntaxError, MemoryError, RecursionError:
         return value
 
 

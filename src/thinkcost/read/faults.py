@@ -18,7 +18,7 @@ def faults_explained(reader: str, log: Log) -> Iterator[None]:
     """The row gets the blame only if it differs in shape from the rows that were read before it."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         if damage := _damage(log.record, list(log.earlier), error):

@@ -8,15 +8,13 @@ from functools import cached_property
 from glob import escape
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from thinkcost.errors import BrokenOff, NotALog
 from thinkcost.read.containers.blocks import SAMPLE_ROWS, Block, Contents, thinned
 from thinkcost.read.containers.opening import open_file
 from thinkcost.read.records import Record
 from thinkcost.wording import count, listing
-
-T = TypeVar("T")
 
 _FEW_BLOCKS = 4
 
@@ -34,7 +32,7 @@ class Remarks:
     def note(self, text: str) -> None:
         self.notes[text] = None
 
-    def add(self, other: "Remarks") -> None:
+    def add(self, other: Remarks) -> None:
         for name, mine in vars(self).items():
             mine.update(getattr(other, name))
 
@@ -125,7 +123,7 @@ class Log:
         except BrokenOff:
             self.note(f"{self.name}: the file breaks off after row {self.row:,}. The rest was left out.")
 
-    def numbered(self, records: Iterable[T], numbers: Iterable[int] | None = None) -> Iterator[T]:
+    def numbered[T](self, records: Iterable[T], numbers: Iterable[int] | None = None) -> Iterator[T]:
         """Go through records as the log's rows, such as a list inside a log that is one document."""
         for record, row in zip(records, numbers or range(1, sys.maxsize), strict=False):
             self.row, self.record = row, record

@@ -65,7 +65,7 @@ def dig(value: Any, *path: str | int) -> Any:
     try:
         for step in path:
             value = value[step]
-    except (KeyError, IndexError, TypeError):
+    except KeyError, IndexError, TypeError:
         return None
     return value
 

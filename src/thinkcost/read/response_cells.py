@@ -23,7 +23,7 @@ def response_cells(responses: list[Response], numbers: list[int]) -> RawCells:
     of_calls = _filled_columns([call for response in responses for call in response.calls])
     of_responses = _filled_columns(responses) | {"row": numbers, "calls": sizes}
     repeated = {
-        name: list(chain.from_iterable(map(repeat, column, sizes)))
+        name: list(chain.from_iterable(map(repeat, column, sizes, strict=True)))
         for name, column in of_responses.items()
         if name != "record"
     }

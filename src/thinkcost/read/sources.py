@@ -64,7 +64,7 @@ def decide_layout(log: Log, options: ReadOptions) -> Layout:
             and {"tokens", "answer", "trace", "cost"} & layout.fields.keys()
         ):
             return layout
-    except (NotALog, NoSuchColumn):
+    except NotALog, NoSuchColumn:
         if not log.is_sampled:
             raise
     # The sample may hold only failed requests, or lack a column that few rows have.

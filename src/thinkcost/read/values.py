@@ -54,7 +54,7 @@ def as_series(cells: Cells) -> pl.Series:
             return pl.Series(cells, dtype=pl.Boolean if bool in kinds else pl.Int64)
         if kinds <= {int, float}:
             return pl.Series(cells, dtype=pl.Float64).fill_nan(None)
-    except (OverflowError, TypeError, UnicodeEncodeError):  # a huge integer, or half a surrogate pair
+    except OverflowError, TypeError, UnicodeEncodeError:  # a huge integer, or half a surrogate pair
         pass
     return pl.Series([spelled(cell) for cell in cells], dtype=pl.String)
 

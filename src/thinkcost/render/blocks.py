@@ -27,7 +27,7 @@ class Column(NamedTuple):
     meaning: str = ""
     is_text: bool = False
 
-    def without_intervals(self) -> "Column":
+    def without_intervals(self) -> Column:
         def cell(subject: Any) -> Cell | Bar:
             full = self.cell(subject)
             return full._replace(interval="") if isinstance(full, Cell) else full

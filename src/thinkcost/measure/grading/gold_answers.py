@@ -38,7 +38,7 @@ def _alternatives(gold: str) -> list[str]:
         return [gold]
     try:  # some harnesses write a Python list, in single quotes
         return msgspec.json.decode(gold if '"' in gold else gold.replace("'", '"'), type=list[str])
-    except (msgspec.DecodeError, UnicodeError):
+    except msgspec.DecodeError, UnicodeError:
         return [gold]
 
 

@@ -2,10 +2,11 @@
 
 import io
 import re
-import sys
+import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from compression.zstd import ZstdError
 from itertools import chain
 from typing import IO, Any
 
@@ -15,13 +16,6 @@ from thinkcost.read.containers.delimited import sheet_block
 from thinkcost.read.containers.json_text import decode
 from thinkcost.read.containers.limits import DOCUMENT_BYTES, RECORD_BYTES, check_expansion, too_large
 from thinkcost.read.containers.streams import Stored
-
-if sys.version_info >= (3, 14):
-    import zipfile
-
-    from compression.zstd import ZstdError
-else:
-    from backports.zstd import ZstdError, zipfile
 
 _HEADERS = ("header.json", "_journal/start.json")  # an unfinished log has only the second
 _SAMPLE = re.compile(r"samples/([^/]+|.*_epoch_\d+(/sample)?)\.json")

@@ -97,7 +97,7 @@ class Lines:
                         continue
                     try:
                         rows.append(decode_line(line))
-                    except (ValueError, RecursionError):
+                    except ValueError, RecursionError:
                         if not (odd := self._odd_line(line, number)):
                             continue
                         rows += odd
@@ -157,7 +157,7 @@ def _undecoded_rows(data: bytes, name: str) -> list[Any]:
         if data[:100].lstrip().startswith(b"["):
             return msgspec.json.decode(data, type=list[msgspec.Raw])
         return _DECODER.decode_lines(data)  # jq writes objects one after another, each on many lines
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         value = decode(data, name, is_document=True)
         return value if isinstance(value, list) else [value]
 

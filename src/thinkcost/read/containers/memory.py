@@ -58,7 +58,7 @@ def _blocks(source: Iterable[Any]) -> Iterator[Block]:
         row_bytes = sum(200 + len(repr(row)) for row in rows) // len(rows)
         rows += islice(rest, BATCH_BYTES // 4 // row_bytes)
         numbers = range(start, start + len(rows))
-        yield Block(list(map(_record, rows, numbers)), numbers)
+        yield Block(list(map(_record, rows, numbers, strict=False)), numbers)
         start = numbers.stop
 
 

@@ -2,8 +2,8 @@
 
 import codecs
 import io
-import sys
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
@@ -13,11 +13,6 @@ from isal import igzip, isal_zlib
 from thinkcost.errors import BrokenOff, InputError
 from thinkcost.read.containers.blocks import SAMPLE_PLACES
 from thinkcost.read.containers.limits import DOCUMENT_BYTES, MB, check_expansion, too_large
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"\x28\xb5\x2f\xfd": zstd.open}
 _DAMAGE: Any = (EOFError, OSError, isal_zlib.error, zstd.ZstdError)

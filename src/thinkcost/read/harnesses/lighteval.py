@@ -86,7 +86,7 @@ def _read(log: Log) -> Iterator[Response]:
     for record, token_ids in log.numbered(_with_token_ids(log, current)):
         try:
             row = _current(record, token_ids) if current else _older(record, token_ids)
-        except (SyntaxError, MemoryError):
+        except SyntaxError, MemoryError:
             raise BadRow(log.name, log.row, "a cell is not a list, nor a printed one. Repair that row.") from None
         texts = [text for text in row.texts if isinstance(text, str)]  # log-likelihoods are not text
         right = gold(row.gold)

@@ -40,7 +40,7 @@ def score(value: Any) -> bool | float | None:
         return _WORDS[value.lower()]
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return number if math.isfinite(number) else None
 

@@ -135,7 +135,7 @@ class Column:
         varied = [len(set(labels)) > 1 for labels in members.values() if len(labels) > 1]
         return fmean(varied) if len(varied) >= 3 else None
 
-    def beside(self, other: "Column") -> list[tuple[str, str]]:
+    def beside(self, other: Column) -> list[tuple[str, str]]:
         """The two columns' values, in the rows that have both."""
         return [(own, theirs) for own, theirs in zip(self.labels, other.labels, strict=True) if own and theirs]
 

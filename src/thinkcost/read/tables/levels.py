@@ -47,7 +47,7 @@ class _Candidate:
     def has(self, *kinds: str) -> bool:
         return all(self.weights.get(kind, 0) > 1 for kind in kinds)
 
-    def holds(self, other: "_Candidate") -> bool:
+    def holds(self, other: _Candidate) -> bool:
         return other.route[: len(self.route)] == self.route
 
 
