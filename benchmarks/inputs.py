@@ -92,3 +92,16 @@ def write_transcripts(data, folder, megabytes):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(re.sub(rb'("sessionId": ?"|"msg_|"toolu_)', rb"\g<1>%d-" % turn, content))
     return folder
+
+
+def write_rollouts(path, steps, size):
+    """Simulated: 8 samples of each prompt, and longer responses after half of the steps."""
+    random, row = np.random.default_rng(0), np.arange(steps * size)
+    hard = random.normal(size=len(row) // 8 + 1)[row // 8]
+    tokens = np.exp(7 + 0.4 * (hard + random.normal(size=len(row))) + 0.5 * (row >= len(row) // 2)).astype(int)
+    columns = {"step": row // size, "item": row // 8, "output_tokens": tokens.clip(1, 8192)}
+    columns |= {
+        "correct": random.normal(size=len(row)) > hard,
+        "finish_reason": np.where(tokens < 8192, "stop", "length"),
+    }
+    pl.DataFrame(columns).write_ndjson(path)

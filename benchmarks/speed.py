@@ -94,6 +94,9 @@ def limits(folder):
     make("counts(10, 100_000).write_ndjson(paths[0]); counts(30, 10_000).write_ndjson(paths[1])", short, many)
     case("a million short rows", "report", short, "--workload", "size")
     case("30 runs of 10,000 items, compared", "compare", many, "--baseline", "run-0")
+    case("samples, on 15,360 rows", "samples", DATA / "studies/many-samples.parquet", repeats=3)
+    make("write_rollouts(paths[0], 1000, 1000)", rollouts := folder / "rollouts.jsonl")
+    case("trend, on 1,000 steps of 1,000 rollouts", "trend", rollouts)
     for per_file in (None, 100, 1):
         study = folder / "study"
         make(f"write_traces(data, paths[0], 142_800, {per_file})", study)

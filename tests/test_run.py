@@ -74,7 +74,7 @@ def test_settings_are_sent_and_recorded_and_the_log_reads_back(send, server, log
         "top_k": 5,
     }
     recorded = settings | {"model": "m", "extra": {"top_k": 5}, "guard": False, "base_url": server.url}
-    recorded["thinking_budget"] = None
+    recorded |= {"thinking_budget": None, "vote": None}
     assert all(row["settings"] == recorded and row["thinkcost_log"] == 1 for row in rows(log))
     assert (result.complete, result.finished, result.tokens) == (True, 6, 132)
     table = thinkcost.load(result).select("run", "item", "outcome", "tokens", "max_tokens", "workload")
@@ -464,3 +464,23 @@ def test_a_key_reaches_no_log_or_message(send, server, log, monkeypatch, capsys,
     assert KEY[:8] not in log.read_text() + str(refusal.value) + "".join(capsys.readouterr())
     assert len(rows(log)) == 3
     assert KEY in str(server.requests[0]) or server.requests[0].headers["authorization"].startswith("Basic ")
+
+
+def test_a_vote_stops_each_item_when_its_answers_agree_and_resumes(send, server, log, capfd):
+    def script(body, attempt):
+        if prompt_of(body) == "q2" and attempt == 3:
+            return error(400, "no")
+        return reply(f"<answer>{attempt}</answer>") if prompt_of(body) == "q1" else reply()
+
+    assert not send(3, script, vote=True, samples=12).complete
+    assert [sum(row["item"] == f"i{n}" for row in rows(log)) for n in range(3)] == [3, 12, 3]
+    result = send(3, vote=True, samples=12)
+    assert result.complete and (result.finished, len(server.requests)) == (18, 19)
+    assert {row["item"]: row["voted"] for row in rows(log) if row["voted"]} == {"i0": "4", "i1": "1", "i2": "4"}
+    assert "Voted on 3 items, with 18 samples. 2 of the 3 that we could grade are correct." in capfd.readouterr().err
+    assert send(3, vote=True, samples=12).complete and len(server.requests) == 19
+    assert thinkcost.load(log)["final_answer"].n_unique() == 12
+    with pytest.raises(InputError, match="--vote was 12, now not set"):
+        send(3, samples=12)
+    with pytest.raises(InputError, match="samples that can differ"):
+        send(3, vote=True, temperature=0)

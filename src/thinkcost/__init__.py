@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 from thinkcost.errors import InputError
 
 if TYPE_CHECKING:
-    from thinkcost.api import analyze, budget, compare, load
+    from thinkcost.api import analyze, budget, compare, load, samples, trend
     from thinkcost.experiment.puzzles import puzzles
     from thinkcost.experiment.runner import run
     from thinkcost.measure.traces import LoopGuard
+    from thinkcost.measure.vote import Vote
     from thinkcost.read.protocol import Reader, SideFile
     from thinkcost.read.records import Call, Response
 
@@ -20,19 +21,23 @@ __all__ = [
     "Reader",
     "Response",
     "SideFile",
+    "Vote",
     "analyze",
     "budget",
     "compare",
     "load",
     "puzzles",
     "run",
+    "samples",
+    "trend",
 ]
 
 # Imported on first use, so that --help does not wait for polars or numba.
-_MODULE_OF = dict.fromkeys(["analyze", "budget", "compare", "load"], "api") | {
+_MODULE_OF = dict.fromkeys(["analyze", "budget", "compare", "load", "samples", "trend"], "api") | {
     "puzzles": "experiment.puzzles",
     "run": "experiment.runner",
     "LoopGuard": "measure.traces",
+    "Vote": "measure.vote",
     "Reader": "read.protocol",
     "SideFile": "read.protocol",
     "Call": "read.records",

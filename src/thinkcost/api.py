@@ -6,7 +6,7 @@ import operator
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
@@ -24,6 +24,9 @@ from thinkcost.errors import InputError
 from thinkcost.read.paths import inputs_in
 from thinkcost.results import Budget, Comparison, Report
 from thinkcost.schema import MOST_TOKENS
+
+if TYPE_CHECKING:
+    from thinkcost.study_results import Samples, Trend
 
 
 def load(source: Any, *, calls: bool = False, **reading: Unpack[Reading]) -> pl.DataFrame:
@@ -116,6 +119,32 @@ def compare(
     )
     result = make_comparison(study, whole, baseline, gate, limits, measured.notes)
     return Comparison(result, study, measured.texts, limits, inputs_of(source, reading))
+
+
+def samples(
+    source: Any, k: Iterable[int] | None = None, *, tokens: int | None = None, **reading: Unpack[Reading]
+) -> Samples:
+    """What `k` samples for each item give and cost, by each strategy; and how best to spend `tokens` on an item."""
+    from thinkcost.diagnose.samples_data import make_samples  # here, so that the other commands do not wait for it
+    from thinkcost.study_results import Samples
+
+    ks, budgets = _whole_numbers(k, "k"), _whole_numbers(tokens, "a budget of tokens")
+    measured = load_source(source, reading, "samples")
+    result = make_samples(split_runs(measured.table), ks, budgets[0] if budgets else None, measured.notes)
+    return Samples(result, inputs_of(source, reading))
+
+
+def trend(
+    source: Any, over: str | None = None, *, thresholds: Mapping[str, float] | None = None, **reading: Unpack[Reading]
+) -> Trend:
+    """What changed `over` "step", "time" or a column, and when. The default is steps if the log has them."""
+    from thinkcost.analyse.series import series_in
+    from thinkcost.diagnose.trend_data import make_trend
+    from thinkcost.study_results import Trend
+
+    limits, measured = thresholds_from(thresholds), load_source(source, reading, "trend")
+    series = series_in(measured.table, over, measured.notes)
+    return Trend(make_trend(series, limits, measured.notes), inputs_of(source, reading))
 
 
 def _measure(source: Any, reading: Reading, text: bool, baseline: str | None = None) -> Measured:

@@ -33,6 +33,7 @@ BILL = {kind: f"{kind}_cost" for kind in ("fresh_input", "cached_input", "cache_
 _FRESH = (pl.col("input_tokens") - pl.sum_horizontal("cached_tokens", "cache_write_tokens")).clip(0)
 TOKEN_KINDS = [_FRESH, *map(pl.col, ["cached_tokens", "cache_write_tokens", "tokens"])]  # their counts
 USUAL_RATES = (1.0, 0.1, 1.25, 5.0)  # of those kinds, as multiples of fresh input's
+DEAREST_TOKEN = 0.002  # in dollars; three times the highest list price
 OF_COST: dict[str, Any] = dict.fromkeys(BILL.values(), pl.Float64) | {"cost_estimated": pl.Boolean}
 # A response has the sum of these over its calls.
 SUMMED: dict[str, Any] = {

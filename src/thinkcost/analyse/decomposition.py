@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from thinkcost.analyse.intervals import Estimate, Quantity, interval, proportion, ratio_interval
+from thinkcost.analyse.intervals import Estimate, Items, Mask, Quantity, interval, proportion, ratio_interval
 from thinkcost.analyse.runs import KINDS, OUTCOME_KIND, Run
 
 _MIN_WITH_COST = 0.9  # a run has a mean cost only if this share of its responses have a cost
@@ -21,11 +21,18 @@ class Factors(NamedTuple):
 
 
 def factors(run: Run) -> Factors:
-    completion = run.items.rate(~run.cut)
-    correctness = run.items.rate(run.correct, run.judged)
-    all_graded = run.graded.any() and (run.graded | run.cut).all()
-    accuracy = run.items.rate(run.correct) if all_graded else completion * correctness
-    return Factors(completion, correctness, accuracy, run.items.mean(run.tokens))
+    return Factors(*rates(run.items, run.cut, run.correct, run.graded), run.items.mean(run.tokens))
+
+
+def rates(items: Items, cut: Mask, correct: Mask, graded: Mask) -> tuple[Quantity, Quantity, Quantity]:
+    """Completion, conditional correctness and accuracy."""
+    completion, correctness = items.rate(~cut), items.rate(correct, graded & ~cut)
+    all_graded = graded.any() and (graded | cut).all()
+    return completion, correctness, items.rate(correct) if all_graded else completion * correctness
+
+
+def accuracy(run: Run) -> Quantity:
+    return factors(run).accuracy
 
 
 def correct_per_1k_tokens(run_factors: Factors) -> Estimate | None:

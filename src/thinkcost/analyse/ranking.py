@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from thinkcost.analyse.benchmarks import names_in
 from thinkcost.analyse.contest import FEWEST_ITEMS, UNGRADED, Contest, Unit, amounts, charged, has_costs, price_ratio
 from thinkcost.analyse.decomposition import factors
 from thinkcost.analyse.intervals import Array, Estimate, gap_interval, ratio_interval
@@ -43,6 +44,7 @@ class Ranking(msgspec.Struct):
     rank_correlation: float | None
     items_left_out: int  # the most that one run lacks, or has in addition, beside the most accurate one
     doubt: Doubt | None
+    benchmarks: list[str]  # that the runs are ranked on
 
 
 def rank_runs(alike: list[Run], peers: list[Run], margin: float) -> tuple[Ranking | None, dict[str, Rank]]:
@@ -96,6 +98,7 @@ def rank_runs(alike: list[Run], peers: list[Run], margin: float) -> tuple[Rankin
         rank_correlation=float(np.corrcoef(by_accuracy, by_rate)[0, 1]) if varied else None,
         items_left_out=max(paired.only_base + paired.only_other for paired in pairs),
         doubt=doubt,
+        benchmarks=names_in(top),
     )
     return ranking, ranks
 

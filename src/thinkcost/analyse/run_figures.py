@@ -1,9 +1,9 @@
 """Compute all the figures of each run, and the rankings of the runs."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import msgspec
@@ -12,6 +12,7 @@ import polars as pl
 
 from thinkcost.analyse import decomposition
 from thinkcost.analyse.anatomy import Answers, anatomy, answers
+from thinkcost.analyse.benchmarks import MOST_BENCHMARKS, by_benchmark, macro_average, on_shared_benchmarks
 from thinkcost.analyse.bill import PerCall, Spent, per_call, spent_by_outcome
 from thinkcost.analyse.decomposition import Split, Traces
 from thinkcost.analyse.intervals import Estimate, Quantity, interval, proportion, ratio_interval, value_or_none
@@ -59,6 +60,8 @@ class Figures(msgspec.Struct):
     completion: Estimate | None
     conditional_correctness: Estimate | None
     accuracy: Estimate | None
+    macro_accuracy: Estimate | None  # these two only with several benchmarks, each of which has the same weight
+    macro_tokens: Estimate | None
     mean_tokens: Estimate | None
     mean_tokens_correct: Estimate | None
     correct_per_1k_tokens: Estimate | None
@@ -89,6 +92,19 @@ class Study:
     rankings: list[Ranking]
     peer_workload: bool
     items_differ: bool  # so not all runs could be ranked together
+    as_ranked: dict[str, Figures]  # on the benchmarks that each run shares with its rivals
+    references: tuple[float | str | None, str | None]
+
+    @cached_property
+    def parts(self) -> dict[str, dict[str, Run]]:
+        """By run and benchmark; empty unless some run has several."""
+        return by_benchmark(self.runs)
+
+    @cached_property
+    def of_parts(self) -> Study:
+        parts = [part for own in self.parts.values() for part in own.values()]
+        tokens, named = self.references
+        return make_study(parts, self.peer_workload, tokens, named if any(p.log_name == named for p in parts) else None)
 
 
 def check_run(name: str, names: Iterable[str], option: str) -> None:
@@ -108,7 +124,13 @@ def make_study(
     """Runs are ranked if there is a `rank_margin`: how much less accurate than another run the best may be."""
     overlap = cache(item_overlap)
     peer_sets = item_sets(runs, overlap, _PEER_OVERLAP)
-    rank_sets = [(each, peers) for peers in peer_sets for each in item_sets(peers, overlap, _RANK_OVERLAP)]
+    ranked = runs if rank_margin is None else on_shared_benchmarks(runs)
+    narrowed = [run for run, whole in zip(ranked, runs, strict=True) if run is not whole]
+    rank_sets = [
+        (each, peers)
+        for peers in (item_sets(ranked, overlap, _PEER_OVERLAP) if narrowed else peer_sets)
+        for each in item_sets(peers, overlap, _RANK_OVERLAP)
+    ]
     if peer_workload:
         peer_sets = [with_peer_workload(peers) for peers in peer_sets]
         by_name = {run.name: run for peers in peer_sets for run in peers}
@@ -117,13 +139,16 @@ def make_study(
     results = [] if rank_margin is None else [rank_runs(*each, rank_margin) for each in rank_sets]
     ranks = {name: rank for _, set_ranks in results for name, rank in set_ranks.items()}
     scores = _verbosity(runs, peer_sets, reference_tokens, reference_run)
+    figures = {run.name: _figures(run, scores.get(run.name), ranks.get(run.name)) for run in runs}
     return Study(
         runs=runs,
         peers={run.name: peers for peers in peer_sets for run in peers},
-        figures={run.name: _figures(run, scores.get(run.name), ranks.get(run.name)) for run in runs},
+        figures=figures,
         rankings=[ranking for ranking, _ in results if ranking],
         peer_workload=peer_workload,
         items_differ=len(rank_sets) > len({run.group for run in runs}),
+        as_ranked=figures | {run.name: _figures(run, None, ranks.get(run.name)) for run in narrowed},
+        references=(reference_tokens, reference_run),
     )
 
 
@@ -165,6 +190,11 @@ def _total(run: Run, column: str) -> Any:
     return known.sort().sum() if len(known) else None  # sorted, so that the order of rows changes no digit
 
 
+def _macro(run: Run, figure: Callable[[Run], Quantity], most: float = math.inf) -> Estimate | None:
+    is_several = 1 < len(run.benchmarks) <= MOST_BENCHMARKS
+    return interval(macro_average(run, figure), 0, most, skewed=most > 1) if is_several else None
+
+
 def _figures(run: Run, verbosity: tuple[Quantity, Reference] | None, rank: Rank | None) -> Figures:
     rows, errors, factors = run.rows, run.errors, decomposition.factors(run)
     outcomes = dict.fromkeys(OUTCOMES, 0) | dict(rows["outcome"].value_counts().rows()) | {"error": errors.height}
@@ -197,6 +227,8 @@ def _figures(run: Run, verbosity: tuple[Quantity, Reference] | None, rank: Rank 
         completion=proportion(factors.completion),
         conditional_correctness=proportion(factors.conditional_correctness),
         accuracy=proportion(factors.accuracy),
+        macro_accuracy=_macro(run, decomposition.accuracy, most=1),
+        macro_tokens=_macro(run, lambda part: part.items.mean(part.tokens)),
         mean_tokens=interval(factors.mean_tokens, least=0),
         mean_tokens_correct=interval(run.items.mean(run.tokens, run.correct), least=0),
         correct_per_1k_tokens=decomposition.correct_per_1k_tokens(factors),

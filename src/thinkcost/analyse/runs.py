@@ -22,7 +22,7 @@ class Run:
     """The responses of one run. Each array has one entry for each of `rows`."""
 
     log_name: str
-    group: str | None  # from --by
+    group: str | None  # from --by, or the benchmark that this part of a run is
     rows: pl.DataFrame  # without errors, which are left out of every rate
     errors: pl.DataFrame
     items: Items
@@ -105,7 +105,7 @@ class Run:
         """For each benchmark, the places of its responses."""
         if self.rows["benchmark"].n_unique() < 2:
             return [np.arange(self.rows.height)]
-        places = self.rows.select("benchmark").with_row_index().group_by("benchmark").agg("index")
+        places = self.rows.select("benchmark").with_row_index().group_by("benchmark").agg("index").sort("benchmark")
         return [each.to_numpy() for each in places["index"]]
 
     @cached_property

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import thinkcost
 from thinkcost.command_option import Option
+from thinkcost.errors import InputError
 from thinkcost.output import check_target, output_path, write_output
-from thinkcost.render.output_formats import RESULT_FORMATS, TABLE_FORMATS, format_for
+from thinkcost.render.output_formats import PICTURES, RESULT_FORMATS, TABLE_FORMATS, format_for
 
 Paths = Annotated[Sequence[Path], Option("PATH", "a log, a folder of logs, or - for standard input", positional=True)]
 Details = Annotated[bool, Option(None, "show every run, finding and figure in the table or Markdown", "output")]
@@ -38,11 +39,15 @@ class ReadingOptions:
 
 
 @dataclass
-class ResultOptions:
+class OutputOptions:
     format: Annotated[
         str | None, Option(None, "default: from the extension of -o, or else table", "output", choices=RESULT_FORMATS)
     ] = None
     output: Annotated[str | None, Option("FILE", "write to this file", "output")] = None
+
+
+@dataclass
+class ResultOptions(OutputOptions):
     no_text: Annotated[bool, Option(None, "leave prompts, traces and answers out of the HTML page", "output")] = False
     threshold: Annotated[
         Mapping[str, float] | None, Option("NAME=VALUE", "change the threshold of a finding; repeatable")
@@ -173,6 +178,41 @@ def compare(
     return 1 if comparison.failed(strict) else 0
 
 
+def samples(
+    paths: Paths,
+    reading: ReadingOptions,
+    result: OutputOptions,
+    k: Annotated[list[int] | None, Option("N", "a number of samples to try; repeatable")] = None,
+    tokens: Annotated[int | None, Option("N", "the tokens that one item may take, over all its samples")] = None,
+    details: Details = False,
+) -> int:
+    """Show what several samples for each item buy: pass@k, votes and shortest-of-k.
+
+    examples:
+      thinkcost samples logs/
+      thinkcost samples logs/ -k 8 -k 16 --tokens 100000 -o samples.pdf
+    """
+    _run_analysis(thinkcost.samples, paths, reading, result, details, k=k, tokens=tokens)
+    return 0
+
+
+def trend(
+    paths: Paths,
+    reading: ReadingOptions,
+    result: OutputOptions,
+    over: Annotated[str | None, Option("step|time|COLUMN", "default: step if the log has steps, or else time")] = None,
+    details: Details = False,
+) -> int:
+    """Show what changed along training or over time, and when.
+
+    examples:
+      thinkcost trend rollouts/
+      thinkcost trend calls.jsonl --over time --by route
+    """
+    _run_analysis(thinkcost.trend, paths, reading, result, details, over=over)
+    return 0
+
+
 def show(
     paths: Paths,
     reading: ReadingOptions,
@@ -195,18 +235,21 @@ def _run_analysis(
     analysis: Callable[..., Any],
     paths: Paths,
     reading: ReadingOptions,
-    options: ResultOptions,
+    options: OutputOptions,
     details: bool = False,
     **arguments: Any,
 ) -> Any:
     """Call one of the library's analyses, write its result, and return it."""
     target = output_path(options.output)
     format = _checked_format(paths, vars(reading), target, options.format, RESULT_FORMATS)
-    keep_text = format == "html" and not options.no_text
-    result = analysis(paths, thresholds=options.threshold, text=keep_text, **arguments, **vars(reading))
-    text = result.render(format, colour=sys.stdout.isatty() and not target, details=details)
-    notes = result.data.notes if format == "csv" else []  # the other formats include their notes
-    write_output(target, [text.encode()], "the result", notes)
+    if format in ("png", "pdf") and not target and sys.stdout.isatty():
+        raise InputError(f"{format} is not text. Add -o chart.{format}.")
+    if isinstance(options, ResultOptions):
+        arguments |= {"thresholds": options.threshold, "text": format == "html" and not options.no_text}
+    result = analysis(paths, **arguments, **vars(reading))
+    content = result.to_bytes(format, colour=sys.stdout.isatty() and not target, details=details)
+    notes = result.data.notes if format in ("csv", "latex", *PICTURES) else []  # the others include their notes
+    write_output(target, [content], "the result", notes)
     return result
 
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from thinkcost.cli.analysis_commands import budget, compare, report, responses, show
+from thinkcost.cli.analysis_commands import budget, compare, report, responses, samples, show, trend
 from thinkcost.cli.experiment_commands import puzzles, run
 from thinkcost.cli.signature_parser import add_options, call_with
 from thinkcost.engine.process import tune_process
@@ -16,13 +16,15 @@ from thinkcost.errors import InputError
 from thinkcost.output import print_notes
 
 # A command's docstring is its help: one line of summary, then examples.
-COMMANDS: list[Callable[..., int]] = [report, responses, budget, compare, show, puzzles, run]
+COMMANDS: list[Callable[..., int]] = [report, responses, budget, compare, samples, trend, show, puzzles, run]
 
 _EXAMPLES = """examples:
   thinkcost report logs/                     where the tokens went, and what to change
   thinkcost report logs/ -o report.html      the same as one page, with the evidence
   thinkcost budget calls.jsonl               which max_tokens to set
   thinkcost compare logs/ --baseline base    whether a change worked
+  thinkcost samples logs/                    what more samples for each item buy
+  thinkcost trend rollouts/                  what changed over steps or time, and when
 
 Exit code: 0 when done, 1 for a failed gate, 2 for bad input or usage.
 """

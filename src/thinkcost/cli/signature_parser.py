@@ -24,6 +24,8 @@ from typing import Annotated, Any, cast, get_args, get_origin
 
 from thinkcost.command_option import Option
 
+_SHORT_NAMES = {"output": ["-o", "--output"], "k": ["-k"]}
+
 
 def add_options(parser: argparse.ArgumentParser, function: Callable[..., Any]) -> None:
     group_named = functools.cache(parser.add_argument_group)
@@ -37,7 +39,7 @@ def add_options(parser: argparse.ArgumentParser, function: Callable[..., Any]) -
         if option.positional:
             add(parameter.name, **settings)
         else:
-            names = ["-o", "--output"] if parameter.name == "output" else [f"--{parameter.name.replace('_', '-')}"]
+            names = _SHORT_NAMES.get(parameter.name) or [f"--{parameter.name.replace('_', '-')}"]
             add(*names, required=parameter.default is parameter.empty, default=argparse.SUPPRESS, **settings)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from thinkcost.analyse.call_list import call_list
 from thinkcost.analyse.cap_search import BandCaps, HigherCap, LowerCap, band_caps, default_caps
@@ -78,6 +78,7 @@ class RunBudget(msgspec.Struct):
     recommended_limit: AtLimit | None
     limits: list[AtLimit]
     call_caps: list[AtLimit]
+    benchmarks: list[RunBudget] = []  # each has the benchmark's name
 
 
 class Asked(NamedTuple):
@@ -105,6 +106,10 @@ def make_budget(study: Study, asked: Asked, limits: Thresholds, notes: list[str]
         if budgets and not has_claims(run):
             run_notes[run.name].append(_NO_CLAIMS)
     runs = [run_budget(run, study.figures[run.name], asked, limits) for run in study.runs]
+    for whole in runs:
+        for name, part in study.parts.get(whole.name, {}).items():
+            of_part = run_budget(part, study.of_parts.figures[part.name], asked, limits)
+            whole.benchmarks.append(replace(of_part, name=name, group=whole.group))
     used = {
         _REPLAY_NOTE: not all(run.is_agent for run in study.runs),
         _LIMIT_NOTE: any(run.limits for run in runs),

@@ -1,11 +1,15 @@
 """The result of `compare`: each run against the baseline, with a verdict and a gate."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
+from thinkcost.analyse.benchmarks import MOST_BENCHMARKS, macro_average
 from thinkcost.analyse.contest import Contest
+from thinkcost.analyse.decomposition import accuracy
 from thinkcost.analyse.differences import Difference, difference
+from thinkcost.analyse.intervals import Estimate, gap_interval
 from thinkcost.analyse.run_figures import Study, check_run, make_study
 from thinkcost.diagnose.gate import Gate, GateStatus, check_gate, worst_of
 from thinkcost.diagnose.merged_notes import condensed, merged
@@ -22,6 +26,8 @@ class RunComparison(Difference):
     verdict: str
     gate: GateStatus
     gate_reason: str
+    macro_difference: Estimate | None = None  # in accuracy, with the same weight for each benchmark that both have
+    benchmarks: list[RunComparison] = []  # each has the benchmark's name
 
 
 class ComparisonData(msgspec.Struct):
@@ -40,6 +46,7 @@ def make_comparison(
     """If the study's runs are split into groups, `whole` has them unsplit."""
     check_run(baseline, (run.log_name for run in study.runs), "--baseline")
     comparisons = _compared(study, baseline, gate, limits)
+    _add_benchmarks(comparisons, study, baseline, gate, limits)
     overall = _compared(whole, baseline, gate, limits) if whole else []
     if not comparisons and not overall:
         raise InputError(
@@ -86,12 +93,26 @@ def _compared(study: Study, baseline: str, gate: Gate, limits: Thresholds) -> li
             both = _profiles_on_shared_items(contest, limits)
         status, reason = check_gate(change, gate)
         text = verdict(change, both, limits.peer_accuracy)
-        comparisons.append(
-            RunComparison(
-                **msgspec.structs.asdict(change), profiles=both, verdict=text, gate=status, gate_reason=reason
-            )
-        )
+        own: dict[str, Any] = {"profiles": both, "verdict": text, "gate": status, "gate_reason": reason}
+        comparisons.append(RunComparison(**msgspec.structs.asdict(change) | own))
+        if contest.answered.key and 1 < len(contest.answered.base.benchmarks) <= MOST_BENCHMARKS:
+            before, after = (macro_average(run, accuracy) for run in contest.answered.runs)
+            comparisons[-1].macro_difference = gap_interval(after - before, alpha=0.05 / len(contests))
     return comparisons
+
+
+def _add_benchmarks(changes: list[RunComparison], study: Study, baseline: str, gate: Gate, limits: Thresholds) -> None:
+    if not study.parts:
+        return
+    of_parts = {each.name: each for each in _compared(study.of_parts, baseline, gate, limits)}
+    for change in changes:
+        change.benchmarks = [
+            msgspec.structs.replace(of_parts[part.name], name=name, baseline=change.baseline)
+            for name, part in study.parts[change.name].items()
+            if part.name in of_parts
+        ]
+        if change.gate != "fail" and (failing := [each.name for each in change.benchmarks if each.gate == "fail"]):
+            change.verdict += f" But the gate fails on {listing(failing, 3)}."
 
 
 def _profiles_on_shared_items(contest: Contest, limits: Thresholds) -> tuple[str | None, str | None]:

@@ -1,21 +1,30 @@
 """The sentences at the top of a report: what limits its figures, and which run is best."""
 
 from collections import Counter
+from datetime import timedelta
 
 import polars as pl
 
 from thinkcost.analyse.ranking import Doubt, Ranking
 from thinkcost.analyse.run_figures import Study
+from thinkcost.analyse.runs import Run
+from thinkcost.analyse.series import with_steps_from_names
 from thinkcost.numerals import points, value_text, with_interval
 from thinkcost.wording import count, listing
 
 _MANY = 0.1  # of a run's responses
 _MOST_RANKINGS = 3
+_LONG_LOG = timedelta(days=7)
 
 
 def headlines(study: Study, margin: float) -> list[str]:
     rankings = study.rankings
-    lines = [_about_failures(study), _about_unknown_cache(study), _about_unread_answers(study)]
+    lines = [
+        *_about_series(study.runs),
+        _about_failures(study),
+        _about_unknown_cache(study),
+        _about_unread_answers(study),
+    ]
     if len(rankings) > _MOST_RANKINGS:
         lines.append(_tally(study))
     else:
@@ -25,6 +34,20 @@ def headlines(study: Study, margin: float) -> list[str]:
     elif study.items_differ and sum(bool(each.accuracy) for each in study.figures.values()) > 1:
         lines.append("No best run: the runs have too few items in common, or the log does not name its items.")
     return [line for line in lines if line]
+
+
+def _about_series(runs: list[Run]) -> list[str]:
+    """The line by which a report points to `trend`."""
+    rows = with_steps_from_names(pl.concat(run.rows["run", "step", "time", "correct"] for run in runs))
+    if rows.is_empty():
+        return []
+    pointer = "`thinkcost trend` shows what changed, and when."
+    if (steps := rows.drop_nulls("step").unique(["run", "step"])["run"].unique_counts().max() or 0) > 1:  # type: ignore[operator]
+        return [f"These are {steps!s} steps of training. {pointer}"]
+    spans = [run.rows.select(pl.max("time") - pl.min("time")).item() for run in runs if run.rows["time"].count() >= 50]
+    if max(spans, default=timedelta()) >= _LONG_LOG:
+        return [f"These calls span {rows.select(pl.max('time') - pl.min('time')).item().days:,} days. {pointer}"]
+    return []
 
 
 def _about_failures(study: Study) -> str | None:
@@ -87,11 +110,13 @@ def _about_ranking(ranking: Ranking, study: Study, margin: float) -> str:
     scope = f" of {listing(ranking.runs, 3)}" if len(ranking.runs) < len(study.runs) else ""
     if ranking.items_left_out:
         scope += f", leaving out up to {count(ranking.items_left_out, 'item')} that not every run has"
-    if not any(study.figures[name].outcomes["correct"] for name in ranking.runs):
+    if any(study.as_ranked[name] is not study.figures[name] for name in ranking.runs):
+        scope += f", on what they share ({listing(ranking.benchmarks)})"
+    if not any(study.as_ranked[name].outcomes["correct"] for name in ranking.runs):
         return f"No best run{scope}: none has a correct response."
     if ranking.doubt:
-        return f"No best run{scope}: {_about_doubt(ranking, ranking.doubt, study)}"
-    best = study.figures[str(ranking.best)]
+        return f"No best run{scope}: {about_doubt(ranking, ranking.doubt, study)}{_about_pooling(ranking, study)}"
+    best = study.as_ranked[str(ranking.best)]
     price = f"{'an estimated ' if best.tokens_estimated else ''}{value_text(best.tokens_per_correct, 'tokens')} tokens"
     if best.cost_per_correct:
         dollars = value_text(best.cost_per_correct, "$")
@@ -102,11 +127,23 @@ def _about_ranking(ranking: Ranking, study: Study, margin: float) -> str:
         reason = f"It is cheaper, in {ranking.cheapest_by}, than the runs of like accuracy, "
         reason += f"and at most {points(margin)} behind any of them."
     accuracy = value_text(best.accuracy, "%")
+    reason += _about_pooling(ranking, study)
     return f"Best{scope}: {best.name}, {accuracy} accurate at {price} per correct answer. {reason}"
 
 
-def _about_doubt(ranking: Ranking, doubt: Doubt, study: Study) -> str:
-    top = study.figures[ranking.most_accurate]
+def _about_pooling(ranking: Ranking, study: Study) -> str:
+    averages = {name: macro for name in ranking.runs if (macro := study.as_ranked[name].macro_accuracy)}
+    if not averages:
+        return ""
+    leader = max(averages, key=lambda name: averages[name].value)
+    text = " Here each item has the same weight."
+    if leader not in (ranking.best, ranking.most_accurate):
+        text += f" With the same weight for each benchmark, {leader} is ahead."
+    return text
+
+
+def about_doubt(ranking: Ranking, doubt: Doubt, study: Study) -> str:
+    top = study.as_ranked[ranking.most_accurate]
     if doubt.cause == "few_items":
         return f"{count(top.items, 'item')} cannot show one."
     if doubt.cause == "missing":

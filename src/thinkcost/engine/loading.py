@@ -30,7 +30,7 @@ from thinkcost.read.sources import open_log, without_parts
 from thinkcost.read.stored import is_result
 from thinkcost.wording import nearest
 
-Table = Literal["responses", "calls"]
+Purpose = Literal["responses", "calls", "samples", "trend", "other"]  # the first two are tables that the user gets
 
 
 class Reading(TypedDict, total=False):
@@ -49,17 +49,17 @@ class Reading(TypedDict, total=False):
 def load_source(
     source: Any,
     reading: Reading,
-    table: Table | None = None,
+    purpose: Purpose = "other",
     wanted: pl.Expr | None = None,
     cache_folder: Path | None = None,
     baseline: str | None = None,
 ) -> Measured:
-    """`table` is the one that the user gets, if any. Excerpts are kept of the `wanted` responses.
+    """What the `purpose` does not need is left out. Excerpts are kept of the `wanted` responses.
 
     The `baseline` is never taken for a copy of another input.
     """
     refuse_if_forked()
-    job, on_a_cluster = _job(reading, table), reading.get("engine") == "ray"
+    job, on_a_cluster = _job(reading, purpose), reading.get("engine") == "ray"
     prices = partial(rates_from, given) if (given := reading.get("prices")) else None
     in_memory = [each for each in inputs_in(source) if isinstance(each, InMemory)]
     listed = without_parts(files_in(paths_in(source)))
@@ -80,7 +80,7 @@ def load_source(
     return measured
 
 
-def _job(reading: Reading, table: Table | None) -> Job:
+def _job(reading: Reading, purpose: Purpose) -> Job:
     for name in reading.keys() - Reading.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {name!r}.{nearest(name, list(Reading.__annotations__))}")
     if reading.get("engine", "local") not in ("local", "ray"):
@@ -89,9 +89,10 @@ def _job(reading: Reading, table: Table | None) -> Job:
     if (workload := reading.get("workload")) and workload != "peers":
         mapping["workload"] = workload
     options = ReadOptions(
-        mapping, reading.get("by"), reading.get("pass_mark"), table == "responses", needs_text=regrade
+        mapping, reading.get("by"), reading.get("pass_mark"), purpose in ("responses", "trend"), needs_text=regrade
     )
-    return Job(options, MeasureOptions(regrade, reading.get("tokenizer"), for_table=table is not None))
+    is_table = purpose in ("responses", "calls")
+    return Job(options, MeasureOptions(regrade, reading.get("tokenizer"), is_table, is_table or purpose == "samples"))
 
 
 def _results(

@@ -11,6 +11,7 @@ from thinkcost.experiment.request_errors import RequestError
 from thinkcost.experiment.resume import Job, Plan
 from thinkcost.experiment.run_log import RunLog
 from thinkcost.experiment.streamed_reply import Reply, reasoning_over_budget
+from thinkcost.experiment.tasks import Task
 from thinkcost.vocabulary import finish_meaning
 from thinkcost.wording import count
 
@@ -33,6 +34,7 @@ class Sender:
         self.last_error: str | None = None
         self.fatal_error: str | None = None  # why no request can succeed
         self._stopped_loops = 0
+        self._failed_tasks: set[Task] = set()
         self._failures_in_a_row = 0
         self._paused_until = 0.0
         self._streams: set[Reply] = set()
@@ -49,12 +51,16 @@ class Sender:
         return text
 
     async def send_all(self) -> None:
-        queue = iter(self._plan.jobs)
+        queue, votes = iter(self._plan.in_turn()), self._plan.votes
 
         async def work() -> None:
-            for job in queue:
-                if not await self._send_with_retries(job):
-                    break
+            for jobs in queue:
+                for sent, job in enumerate(jobs, 1):
+                    if not await self._send_with_retries(job):
+                        return
+                    if job.task in self._failed_tasks or votes and job.task in votes.decided:
+                        self.unsent -= len(jobs) - sent
+                        break
 
         workers = [asyncio.create_task(work()) for _ in range(min(self._concurrency, self.unsent))]
         try:
@@ -129,9 +135,11 @@ class Sender:
 
     def _log_reply(self, job: Job, reply: Reply) -> None:
         fields = reply.log_fields(self._cap)
-        self._log_row(
-            job, fields | {key: self._client.endpoint.redact_reply(fields[key]) for key in ("trace", "answer")}
-        )
+        fields |= {key: self._client.endpoint.redact_reply(fields[key]) for key in ("trace", "answer")}
+        if votes := self._plan.votes:
+            votes.add(job.task, fields["answer"], fields["tokens"], fields["finish_reason"])
+            fields["voted"] = votes.decided[job.task].answer if job.task in votes.decided else None
+        self._log_row(job, fields)
         tokens = fields["tokens"] or 0
         self.finished += 1
         self.tokens += tokens
@@ -147,6 +155,7 @@ class Sender:
         unknown = dict.fromkeys(["trace", "answer", "tokens", "reasoning_tokens", "input_tokens"])
         self._log_row(job, unknown | {"finish_reason": "error", "error": error.message})
         self.failed += 1
+        self._failed_tasks.add(job.task)
         self.last_error = error.message
         if not job.failed_before:  # a second failure suggests a bad task, not a bad server
             self._failures_in_a_row += 1

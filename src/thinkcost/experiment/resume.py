@@ -9,6 +9,7 @@ from thinkcost.errors import InputError
 from thinkcost.experiment.endpoint import same_server
 from thinkcost.experiment.run_log import RunLog
 from thinkcost.experiment.tasks import Task
+from thinkcost.experiment.voting import Votes
 
 
 class Job(NamedTuple):
@@ -25,6 +26,16 @@ class Plan(NamedTuple):
     jobs: list[Job]  # still to send, in order
     finished: int  # the responses that are already in the log
     tokens: int  # the tokens that the run has already spent
+    votes: Votes | None = None
+
+    def in_turn(self) -> list[list[Job]]:
+        """The jobs of one list are sent one after another, since each may decide a vote."""
+        if not self.votes:
+            return [[job] for job in self.jobs]
+        by_task: dict[Task, list[Job]] = {}
+        for job in self.jobs:
+            by_task.setdefault(job.task, []).append(job)
+        return [sorted(jobs, key=lambda job: job.sample) for jobs in by_task.values()]
 
 
 def default_name(log: RunLog, file_stem: str, settings: dict[str, Any], only_cut: bool) -> str:
@@ -42,6 +53,7 @@ def plan_run(log: RunLog, name: str, settings: dict[str, Any], tasks: list[Task]
     by_item = {(task.benchmark, task.item): task for task in tasks}
     by_content = {(task.prompt, task.gold): task for task in tasks}  # for a log whose items were named otherwise
     finished, failed, tokens = set(), set(), 0
+    votes = Votes(samples) if settings.get("vote") else None
     for row, _ in log.rows():
         if row.run != name:
             continue
@@ -63,11 +75,15 @@ def plan_run(log: RunLog, name: str, settings: dict[str, Any], tasks: list[Task]
             )
         finished.add((task, row.sample))
         tokens += row.tokens or 0
+        if votes and task:
+            votes.add(task, row.answer, row.tokens, row.finish_reason)
     # Every item gets its first sample before any gets a second, so a run that stops early is still balanced.
     wanted = [Job(task, sample, (task, sample) in failed) for sample in range(samples) for task in tasks]
     jobs = [job for job in wanted if (job.task, job.sample) not in finished]
-    jobs.sort(key=lambda job: job.failed_before)
-    return Plan(name, settings, jobs, len(wanted) - len(jobs), tokens)
+    needed = [job for job in jobs if not votes or job.task not in votes.decided]
+    return Plan(
+        name, settings, sorted(needed, key=lambda job: job.failed_before), len(wanted) - len(jobs), tokens, votes
+    )
 
 
 def changes_from_source(source: Any, from_run: str | None, name: str, settings: dict[str, Any]) -> str | None:

@@ -27,6 +27,7 @@ class LoggedRow(msgspec.Struct):
     prompt: str
     benchmark: str | None = None
     gold: str | None = None
+    answer: str | None = None
     tokens: int | None = None
     finish_reason: str | None = None
     retry_of: str | None = None

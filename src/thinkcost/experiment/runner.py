@@ -53,7 +53,10 @@ def run(
     ] = None,
     extra: Annotated[Mapping[str, Any] | None, Option("KEY=JSON", "a request field; repeatable", _SETTINGS)] = None,
     guard: Annotated[bool, Option(None, "end a response as soon as it loops", _SETTINGS)] = False,
-    samples: Annotated[int, Option("N", "responses for each item", _SEND)] = 1,
+    samples: Annotated[
+        int | None, Option("N", "responses for each item (default: 1, or up to 32 with --vote)", _SEND)
+    ] = None,
+    vote: Annotated[bool, Option(None, "sample each item only until its answers agree enough", _SEND)] = False,
     only_cut: Annotated[bool, Option(None, "TASKS is an earlier log: send only the items cut in it", _SEND)] = False,
     from_run: Annotated[str | None, Option("RUN", "take the tasks from this run, if TASKS has several", _SEND)] = None,
     map: Annotated[Mapping[str, str] | None, Option("FIELD=COLUMN", "name a column of TASKS", _SEND)] = None,
@@ -76,14 +79,18 @@ def run(
     from thinkcost.experiment.request_sender import Sender
     from thinkcost.experiment.run_log import open_log
     from thinkcost.experiment.tasks import read_tasks
+    from thinkcost.measure.vote import MOST_SAMPLES
 
+    samples = samples if samples is not None else MOST_SAMPLES if vote else 1
+    if vote and (samples < 3 or temperature == 0):
+        raise InputError("--vote needs samples that can differ: 3 or more --samples, and a --temperature above 0")
     _check_numbers(max_tokens, samples, token_limit, concurrency, retries, timeout)
     note = (lambda text: None) if quiet else print_notes
     settings = Settings(
         model, max_tokens, system, temperature, reasoning_effort, dict(extra or {}), guard, thinking_budget
     )
     endpoint = Endpoint(base_url, api_key_env, os.environ, settings.extra)
-    recorded = without_secrets(asdict(settings)) | {"base_url": endpoint.public_url}
+    recorded = without_secrets(asdict(settings)) | {"base_url": endpoint.public_url, "vote": samples if vote else None}
     client = ChatClient(endpoint, settings, timeout)
     path = Path(output).expanduser()
 
@@ -102,7 +109,7 @@ def run(
         if changes := resume.changes_from_source(tasks, from_run, name, recorded):
             note(changes)
         already_done = f", {plan.finished:,} already done" if plan.finished else ""
-        note(f"Run {name!r}: {count(len(plan.jobs), 'request')} to send{already_done}.")
+        note(f"Run {name!r}: {'up to ' if vote else ''}{count(len(plan.jobs), 'request')} to send{already_done}.")
         sender = Sender(client, log, plan, concurrency, retries, token_limit)
         try:
             run_event_loop(sender.send_all, None if quiet else sender.status)
@@ -114,6 +121,8 @@ def run(
         kept = f" {path} keeps {count(sender.finished, 'response')}. Repeat the command to resume."
         raise InputError(visible(sender.fatal_error) + (kept if sender.finished else ""))
     note(f"{path}: {sender.status()}.")
+    if plan.votes and plan.votes.decided:
+        note(plan.votes.summary())
     if overruns := sender.overruns:
         note(f"The server exceeded the cap in {count(len(overruns), 'response')}, with up to {max(overruns):,} tokens.")
     if overruns := sender.budget_overruns:

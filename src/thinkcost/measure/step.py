@@ -22,7 +22,8 @@ from thinkcost.vocabulary import finish_meaning
 class MeasureOptions:
     regrade: bool = False
     tokenizer: str | None = None
-    for_table: bool = True  # if not, what no analysis reads is left out: compression, and short replies' final answers
+    compression: bool = True
+    all_final_answers: bool = True  # and not only those that claims are compared with
 
 
 def measure(batch: pl.DataFrame, options: MeasureOptions) -> pl.DataFrame:
@@ -32,8 +33,8 @@ def measure(batch: pl.DataFrame, options: MeasureOptions) -> pl.DataFrame:
     batch = split_reasoning(without_echoed_prompts(batch.with_columns(finish=finish)))
     batch = with_grades(with_text_ids(with_answers_of_unclosed_blocks(batch)), options.regrade)
     batch = with_gibberish(with_trace_measures(with_endings(with_text_tokens(batch, options.tokenizer))))
-    batch = with_claims(with_final_answers(batch, (MAY_CLAIM | options.for_table) & ~IN_EPISODE))
-    batch = with_compression(batch, options.for_table)
+    batch = with_claims(with_final_answers(batch, (MAY_CLAIM | options.all_final_answers) & ~IN_EPISODE))
+    batch = with_compression(batch, options.compression)
     return with_actions(batch).with_columns(
         item=pl.coalesce("item", pl.when(~IN_EPISODE).then("prompt_id")), gold=pl.col("gold").str.head(EXTRA_CHARACTERS)
     )

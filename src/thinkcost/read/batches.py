@@ -15,6 +15,7 @@ from thinkcost.read.failures import HAS_TEXT, request_failed
 from thinkcost.read.layout import Choice, Layout
 from thinkcost.read.options import ReadOptions
 from thinkcost.read.response_cells import RawCells
+from thinkcost.read.times import time
 from thinkcost.read.usage import Usage
 from thinkcost.schema import BATCH, EXTRA, EXTRA_CHARACTERS, IS_LAST_CALL, SETTING, TEXTS, conform
 
@@ -47,7 +48,7 @@ _PARSERS: dict[str, Parser] = {
     **dict.fromkeys(_LABELS.split(), values.label),
     **dict.fromkeys(["completed", "truncated", "tokens_estimated", "reasoning_hidden", "fragment"], values.flag),
     **dict.fromkeys(["sample", "step"], values.ordinal),
-    **dict.fromkeys(["time", "job_started"], values.time),
+    **dict.fromkeys(["time", "job_started"], time),
 }
 
 

@@ -13,6 +13,7 @@ from thinkcost.read.names import plain
 from thinkcost.read.options import NO_COLUMN, ReadOptions
 from thinkcost.read.records import Record
 from thinkcost.read.response_cells import RawCells
+from thinkcost.read.times import time
 from thinkcost.schema import (
     CALLS_MARK,
     EXTRA,
@@ -31,7 +32,7 @@ from thinkcost.schema import (
 from thinkcost.spreadsheet import from_cells
 
 _CAN_BE_REMAPPED = ("run", "model", "benchmark", "item", "sample", "step", "workload", "cost")
-_IN_RESULTS = {"graded_correct", "recommended_cap", "gate_reason"}
+_IN_RESULTS = {"graded_correct", "recommended_cap", "gate_reason", "mean_tokens_low", "format_failure_rate"}
 _NEEDED = ("run", "outcome", "tokens")
 # In a table of an earlier version, a column with one of these names is the log's own.
 _SINCE_VERSION_2 = {"benchmark", "sample", "step", "time", "calls", "tool_calls", "final_answer", "thinking_budget"}
@@ -42,7 +43,7 @@ _ADDED_LATER = {1: _SINCE_VERSION_2 | _SINCE_VERSION_3, 2: _SINCE_VERSION_3, 3: 
 
 def is_result(record: Record) -> bool:
     keys = record.keys()
-    is_json = {"schema", "notes"} <= keys and keys & {"runs", "comparisons"}
+    is_json = {"schema", "notes"} <= keys and keys & {"runs", "comparisons", "series"}
     return bool(is_json or keys & _IN_RESULTS and "name" in keys or CALLS_MARK in keys)
 
 
@@ -150,7 +151,7 @@ _BY_TYPE = {
     pl.Int64: values.ordinal,
     pl.Float64: values.amount,
     pl.Boolean: values.flag,
-    pl.Datetime: values.time,
+    pl.Datetime: time,
 }
 _PARSERS: dict[str, Parser] = {name: _BY_TYPE[kind.base_type()] for name, kind in TABLE.items()}
 _PARSERS |= {"outcome": _outcome, "tokens": values.count}

@@ -30,8 +30,6 @@ _ONLY_POINT_DECIMAL = re.compile(r"[+-]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|[
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?\d{1,3}(,\d{2,3})*,\d{3}(\.\d*)?")
 _SWAPPED = str.maketrans(",.", ".,")
-_TIMES = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M%#z", "%Y-%m-%dT%H:%M", "%Y-%m-%d")
-_SINCE_2001 = 1e9  # seconds; a smaller number is a duration
 
 
 class BadCell(ValueError):
@@ -125,23 +123,6 @@ def ordinal(cells: pl.Series) -> pl.Series:
     values = numbers(cells, whole=True)
     refuse((values % 1 != 0) | (values.abs() > 1e15), "is not a whole number")
     return values.cast(pl.Int64)
-
-
-def time(cells: pl.Series) -> pl.Series:
-    """From ISO 8601, or from seconds or milliseconds since 1970. With no zone it is UTC. Anything else is unknown."""
-    if cells.dtype == pl.Datetime:
-        return cells.dt.convert_time_zone("UTC").dt.cast_time_unit("us")
-    number = pl.first().cast(pl.Float64, strict=False)
-    seconds = pl.when(number > 1000 * _SINCE_2001).then(number / 1000).otherwise(number)
-    counted = pl.when(seconds.is_between(_SINCE_2001, 10 * _SINCE_2001)).then((seconds * 1e6).round().cast(pl.Int64))
-    times = cells.to_frame().select(counted.cast(pl.Datetime("us", "UTC"))).to_series()
-    if cells.dtype != pl.String:
-        return times
-    iso = cells.str.replace(r"^(\d{4}-\d\d-\d\d) ", "${1}T")
-    for form in _TIMES:
-        if times.count() < cells.count():
-            times = times.fill_null(iso.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False))
-    return times
 
 
 def numbers(cells: pl.Series, mark: str | None = None, whole: bool = False) -> pl.Series:

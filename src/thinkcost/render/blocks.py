@@ -4,7 +4,7 @@ Their text can come from a log, so each format must escape it.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from thinkcost.analyse.intervals import Estimate
@@ -77,6 +77,10 @@ def table(title: str, columns: Sequence[Column], subjects: Sequence[Any], **opti
     kept = [(column, shown) for column, shown in cells if any(cell not in empty for cell in shown)]
     rows = [list(row) for row in zip(*(shown for _, shown in kept), strict=True)]
     return [Table(title, [column for column, _ in kept], rows, **options)] if len(kept) > 1 else []
+
+
+def titled(title: str, tables: list[Table]) -> list[Table]:
+    return [replace(each, title=title) for each in tables]
 
 
 def tilde(estimated: bool) -> str:

@@ -10,6 +10,7 @@ from thinkcost.diagnose.budget_data import BudgetData, RunBudget
 from thinkcost.numerals import exact_money, money, percent, points, small_percent
 from thinkcost.render.blocks import (
     BLANK,
+    RUN,
     Bar,
     Block,
     Cell,
@@ -30,7 +31,7 @@ def budget_blocks(budget: BudgetData) -> list[Block]:
     blocks: list[Block] = [*summary(budget)]
     for run in budget.runs:
         blocks += [Heading(run.name), Paragraph(run.advice, style="strong"), *cap_table(run), *remarks(run)]
-        blocks += [*closing_table(run), *limit_tables(run)]
+        blocks += [*closing_table(run), *limit_tables(run), *by_benchmark(run)]
     return [*blocks, Notes(budget.notes)]
 
 
@@ -39,12 +40,20 @@ def summary(budget: BudgetData) -> list[Table]:
     groups = [run.group for run in budget.runs if run.group]
     are_distinct = len(set(groups)) == len(budget.runs)
     by = groups[0].partition("=")[0] if groups and are_distinct else "run"
+    name = Column(by, lambda run: Cell(run.group.partition("=")[2] if are_distinct else run.name), is_text=True)
+    return _what_to_set("What to set", name, budget.runs) if groups else []
 
+
+def by_benchmark(run: RunBudget) -> list[Table]:
+    return _what_to_set("For each benchmark", RUN._replace(title="benchmark"), run.benchmarks)
+
+
+def _what_to_set(title: str, name: Column, runs: list[RunBudget]) -> list[Table]:
     def limit(run: RunBudget) -> Cell:
         return _limit_cell(run.recommended_limit) if run.recommended_limit else BLANK
 
     columns = [
-        Column(by, lambda run: Cell(run.group.partition("=")[2] if are_distinct else run.name), is_text=True),
+        name,
         Column("cap now", lambda run: number(run.cap)),
         Column("cap to set", lambda run: number(run.recommended_cap) if run.recommended_cap else Cell("none")),
         Column("thinking\nbudget", lambda run: number(run.recommended_thinking_budget)),
@@ -52,7 +61,7 @@ def summary(budget: BudgetData) -> list[Table]:
         Column("saving", lambda run: share(run.saving and run.saving.value)),
         Column("loss,\npoints", lambda run: number(run.loss and 100 * run.loss.value, ".1f")),
     ]
-    return table("What to set", columns, budget.runs, may_transpose=False) if groups else []
+    return table(title, columns, runs, may_transpose=False)
 
 
 def _limit_cell(at: AtLimit) -> Cell:

@@ -62,7 +62,7 @@ def comparison_blocks(comparison: ComparisonData, verdicts_first: bool, details:
     detail: list[Block] = []
     for change in told:
         if details or len(told) <= _MOST_IN_FULL:
-            detail += _in_full(change)
+            detail += _in_full(change, details)
         label = f"{'overall ' if change in comparison.overall else ''}gate: {change.gate}"
         verdicts += [Paragraph(change.verdict, style="strong"), Paragraph(change.gate_reason, label, change.gate)]
     detail.append(Notes(comparison.notes if details else comparison.short_notes))
@@ -80,28 +80,41 @@ def _worst(changes: list[RunComparison]) -> list[RunComparison]:
     return [change for change in changes if change.name in chosen]
 
 
-def _in_full(change: RunComparison) -> list[Block]:
+def _in_full(change: RunComparison, details: bool) -> list[Block]:
     paired = f"{count(change.paired_items, 'item')} paired by {change.paired_by}" if change.paired_by else "unpaired"
     heading = Heading(f"{change.name} against {change.baseline} ({paired})")
-    return [heading, *side_by_side(change), *waterfall(change), *remarks(change)]
+    return [heading, *side_by_side(change), *waterfall(change), *remarks(change), *by_benchmark(change, details)]
 
 
 def summary(comparison: ComparisonData, shown: list[RunComparison]) -> list[Table]:
+    rows = [*shown, *comparison.overall]
+    return _changes("", RUN, rows) if len(rows) > 1 else []
+
+
+def by_benchmark(change: RunComparison, details: bool = True) -> list[Table]:
+    shown = change.benchmarks if details else _worst(change.benchmarks)
+    title = f"{change.name}, for each benchmark"
+    if len(shown) < len(change.benchmarks):
+        title = f"{change.name}, for the {len(shown)} worst of {len(change.benchmarks)} benchmarks"
+    return _changes(title, RUN._replace(title="benchmark"), shown)
+
+
+def _changes(title: str, name: Column, rows: list[RunComparison]) -> list[Table]:
     columns = [
-        RUN,
+        name,
         Column("accuracy, points", lambda change: estimate(change.accuracy_difference, "points", "+")),
         Column("tokens", lambda change: estimate(change.token_ratio, "×", estimated=change.tokens_estimated)),
         Column("cost", lambda change: estimate(change.cost_ratio, "×")),
         Column("gate", lambda change: Cell(change.gate), is_text=True),
     ]
-    rows = [*shown, *comparison.overall]
-    return table("", columns, rows) if len(rows) > 1 else []
+    return table(title, columns, rows, may_transpose=False)
 
 
 def side_by_side(change: RunComparison) -> list[Table]:
     both, estimated = (change.before, change.after), change.tokens_estimated
     rows = [
         ("accuracy", *(share(side.accuracy) for side in both), _points(change.accuracy_difference)),
+        ("accuracy, macro average", Cell(""), Cell(""), _points(change.macro_difference)),
         ("completion", *(share(side.completion) for side in both), _points(change.completion_difference)),
         ("correct when completed", *(share(side.conditional_correctness) for side in both), Cell("")),
         ("mean tokens", *(_tokens(side.mean_tokens, estimated) for side in both), estimate(change.token_ratio, "×")),

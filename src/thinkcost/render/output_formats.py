@@ -4,13 +4,15 @@ from pathlib import Path
 
 from thinkcost.errors import InputError
 
+PICTURES = ("svg", "png", "pdf")
 RESULT_FORMATS = {
     "table": [".txt"],
     "json": [".json"],
     "csv": [".csv"],
     "markdown": [".md", ".markdown"],
     "html": [".html", ".htm"],
-}
+    "latex": [".tex"],
+} | {name: [f".{name}"] for name in PICTURES}
 TABLE_FORMATS = {"jsonl": [".jsonl", ".ndjson"], "csv": [".csv"], "parquet": [".parquet"]}
 
 

@@ -2,10 +2,14 @@
 
 from collections import Counter, defaultdict
 
+from msgspec.structs import replace
+
+from thinkcost.diagnose.bottlenecks import BALANCED
 from thinkcost.diagnose.finding import Finding
 from thinkcost.diagnose.profiles import NOTHING_TO_CHANGE
-from thinkcost.diagnose.report_data import ReportData, RunReport
+from thinkcost.diagnose.report_data import Diagnosed, ReportData, RunReport
 from thinkcost.numerals import money
+from thinkcost.render.benchmark_tables import benchmark_tables
 from thinkcost.render.bill_tables import bill_tables
 from thinkcost.render.blocks import MOST_SHOWN, Block, Heading, Notes, Paragraph, tilde
 from thinkcost.render.overview import overview
@@ -17,13 +21,24 @@ from thinkcost.wording import count, listing
 def report_blocks(report: ReportData, details: bool) -> list[Block]:
     runs = ordered(report)
     shown = runs if details else _that_matter_most(runs, report)
-    blocks: list[Block] = [Heading(title(report), 1), *(Paragraph(text, style="strong") for text in report.headlines)]
+    blocks: list[Block] = [Heading(title(report), 1), *benchmark_tables(shown, None if details else 2 * MOST_SHOWN)]
+    blocks += [Paragraph(text, style="strong") for text in report.headlines]
     blocks += [*bill_tables(shown, details), *overview(shown, runs)]
     if details:
-        return [*blocks, *_each_runs_findings(runs), *all_tables(runs, report.rank_correlation), Notes(report.notes)]
+        return [
+            *blocks,
+            *_each_runs_findings(diagnosed(runs)),
+            *all_tables(runs, report.rank_correlation),
+            Notes(report.notes),
+        ]
     if len(shown) < len(runs):
         blocks.append(_about_hidden(runs, shown))
-    blocks += [*_shared_findings(shown), *short_table(shown), Notes(report.short_notes)]
+    blocks += _shared_findings(told := _with_most_to_save(shown))
+    if untold := sum(each.profile not in (None, BALANCED) for each in diagnosed(shown) if each not in told):
+        blocks.append(
+            Paragraph(f"For the findings on {count(untold, 'other benchmark')}, add --details.", style="faint")
+        )
+    blocks += [*short_table(shown), Notes(report.short_notes)]
     return with_short_names(blocks, [run.name for run in runs])
 
 
@@ -51,8 +66,8 @@ def title(report: ReportData) -> str:
 
 
 def ordered(report: ReportData) -> list[RunReport]:
-    """If there is one ranking: the best run first, then the others by accuracy. Otherwise, the log's order."""
-    if len(report.rankings) != 1:
+    """If there is one ranking: the best run first, then the others by accuracy. Else, or for steps, the log's order."""
+    if len(report.rankings) != 1 or report.is_series:
         return report.runs
     best = report.rankings[0].best
     return sorted(report.runs, key=lambda run: (run.name != best, run.rank.accuracy if run.rank else len(report.runs)))
@@ -64,14 +79,32 @@ def _that_matter_most(runs: list[RunReport], report: ReportData) -> list[RunRepo
     if first and (doubt := report.rankings[0].doubt):
         first.add(doubt.rival)
 
-    def weight(run: RunReport) -> tuple[bool, float, int]:
-        split, total = run.token_split, run.total_tokens or 0
-        failures = total - split.correct - split.ungraded if split else 0
-        savings = (finding.saving.value * total for finding in run.findings if finding.saving)
-        return run.name in first, max([failures, *savings]), total
-
-    chosen = {run.name for run in sorted(runs, key=weight, reverse=True)[:MOST_SHOWN]}
+    ranked = sorted(runs, key=lambda run: (run.name in first, _at_stake(run)), reverse=True)
+    chosen = {run.name for run in ranked[:MOST_SHOWN]}
     return [run for run in runs if run.name in chosen]
+
+
+def _at_stake(run: Diagnosed) -> tuple[float, int]:
+    split, total = run.token_split, run.total_tokens or 0
+    failures = total - split.correct - split.ungraded if split else 0
+    return max([failures, *(finding.saving.value * total for finding in run.findings if finding.saving)]), total
+
+
+def diagnosed(runs: list[RunReport]) -> list[Diagnosed]:
+    """Each benchmark of each run; and the whole run, for what only all of its items can show."""
+    subjects: list[Diagnosed] = []
+    for run in runs:
+        parts = [replace(part, name=f"{run.name} on {part.name}") for part in run.benchmarks]
+        kinds = {finding.kind for part in parts for finding in part.findings}
+        of_whole = [each for each in run.findings if not parts or each.kind not in (*kinds, BALANCED)]
+        subjects += [*parts, *([replace(run, findings=of_whole)] if of_whole or not parts else [])]
+    return subjects
+
+
+def _with_most_to_save(runs: list[RunReport]) -> list[Diagnosed]:
+    subjects = diagnosed(runs)
+    chosen = {each.name for each in sorted(subjects, key=_at_stake, reverse=True)[:MOST_SHOWN]}
+    return [each for each in subjects if each.name in chosen]
 
 
 def _about_hidden(runs: list[RunReport], shown: list[RunReport]) -> Paragraph:
@@ -90,7 +123,7 @@ def _finding(finding: Finding, label: str) -> list[Block]:
     return blocks
 
 
-def _each_runs_findings(runs: list[RunReport]) -> list[Block]:
+def _each_runs_findings(runs: list[Diagnosed]) -> list[Block]:
     blocks: list[Block] = [Heading("What to change")] if any(run.findings for run in runs) else []
     for run in runs:
         blocks += [Heading(run.name, 3)] if run.findings else []
@@ -98,9 +131,9 @@ def _each_runs_findings(runs: list[RunReport]) -> list[Block]:
     return blocks
 
 
-def _shared_findings(runs: list[RunReport]) -> list[Block]:
+def _shared_findings(runs: list[Diagnosed]) -> list[Block]:
     """Runs with the same finding and the same action share a paragraph. The most valuable paragraph comes first."""
-    groups: dict[tuple[str, str], list[tuple[RunReport, Finding]]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[tuple[Diagnosed, Finding]]] = defaultdict(list)
     for run in runs:
         for finding in run.findings:
             if finding.remedy != NOTHING_TO_CHANGE:
@@ -110,7 +143,7 @@ def _shared_findings(runs: list[RunReport]) -> list[Block]:
             [Paragraph("The log shows no change that is sure to pay.")] if len(runs) == 1 and runs[0].findings else []
         )
 
-    def worth(group: list[tuple[RunReport, Finding]]) -> tuple[float, bool, float, int]:
+    def worth(group: list[tuple[Diagnosed, Finding]]) -> tuple[float, bool, float, int]:
         at_stake = sum(finding.cost or finding.cost_share or 0 for _, finding in group)
         is_a_profile = any(finding is run.findings[0] for run, finding in group)
         saved = sum((finding.worth or 0) * (run.total_tokens or 0) for run, finding in group)
@@ -122,7 +155,7 @@ def _shared_findings(runs: list[RunReport]) -> list[Block]:
     return [Heading("What to change"), *(block for kind in by_kind for block in [Heading(kind, 3), *by_kind[kind]])]
 
 
-def _paragraph(group: list[tuple[RunReport, Finding]]) -> list[Block]:
+def _paragraph(group: list[tuple[Diagnosed, Finding]]) -> list[Block]:
     run, first = group[0]
     if len(group) == 1:
         return _finding(first, run.name)

@@ -86,7 +86,7 @@ def _table(table: Table, width: int) -> Iterator[RenderableType]:
     by_column = [list(cells) for cells in zip(*table.rows, strict=True)]
     texts = [_aligned(column, cells) for column, cells in zip(table.columns, by_column, strict=True)]
     widths = [
-        max(map(cell_len, [*column.title.split("\n"), *(text.plain for text in shown)]))
+        max(map(cell_len, [*_title(column).plain.split("\n"), *(text.plain for text in shown)]))
         for column, shown in zip(table.columns, texts, strict=True)
     ]
     widths[0] = min(widths[0], _WIDEST_NAME)
@@ -115,7 +115,7 @@ def _table(table: Table, width: int) -> Iterator[RenderableType]:
         for place in taken:
             column = table.columns[place]
             grid.add_column(
-                Text(column.title), width=widths[place], overflow="fold", justify="left" if column.is_text else "right"
+                _title(column), width=widths[place], overflow="fold", justify="left" if column.is_text else "right"
             )
         for row in zip(*(texts[place] for place in taken), strict=True):
             grid.add_row(*row)
@@ -127,6 +127,10 @@ def _table(table: Table, width: int) -> Iterator[RenderableType]:
             Text.assemble((GLYPHS[kind], _STYLES.get(kind, "")), (f" {kind.replace('_', ' ')}", "dim"))
             for kind in table.legend
         )
+
+
+def _title(column: Column) -> Text:
+    return Text(visible(column.title).replace("\t", " "))  # it may be a benchmark's or a run's name
 
 
 def _aligned(column: Column, cells: list[Cell | Bar]) -> list[Text]:

@@ -6,13 +6,12 @@ import numpy as np
 import polars as pl
 
 from thinkcost.resolve.rates import Matrix, counts_of, fitted_rates
-from thinkcost.schema import BILL, OF_COST, USUAL_RATES
+from thinkcost.schema import BILL, DEAREST_TOKEN, OF_COST, USUAL_RATES
 from thinkcost.wording import count, listing
 
 # Gives each call's rates in dollars for a token, with NaN where it has none, and adds to the notes.
 Prices = Callable[[pl.DataFrame, list[str]], Matrix]
 
-_DEAREST = 0.002  # dollars for a token, three times the highest list price
 _TOO_FAR = 10  # times, between a cost and what its tokens come to
 _MOST_UNSPLIT = 0.05  # of a run's cost, which may be split at the usual rates
 
@@ -109,7 +108,11 @@ def _split(calls: pl.DataFrame, counts: Matrix, parts: Matrix, at_usual: Matrix)
 def _about_odd_costs(calls: pl.DataFrame, logged: np.ndarray, counts: Matrix, at_rates: np.ndarray) -> list[str]:
     tokens = np.where(np.isnan(counts[:, 0]), np.nan, np.nansum(counts, axis=1))
     at_rates = np.where(np.isnan(tokens) | (at_rates == 0), np.nan, at_rates)
-    odd = (logged > _DEAREST * tokens) & (tokens > 0) | (logged > _TOO_FAR * at_rates) | (logged < at_rates / _TOO_FAR)
+    odd = (
+        (logged > DEAREST_TOKEN * tokens) & (tokens > 0)
+        | (logged > _TOO_FAR * at_rates)
+        | (logged < at_rates / _TOO_FAR)
+    )
     if not odd.any():
         return []
     worst = int(np.argmax(np.where(odd, np.abs(logged - np.nan_to_num(at_rates)), -1)))
@@ -117,6 +120,6 @@ def _about_odd_costs(calls: pl.DataFrame, logged: np.ndarray, counts: Matrix, at
     expected = "" if np.isnan(at_rates[worst]) else f", which come to ${at_rates[worst]:,.4g}"
     return [
         f"{runs}: the logged cost of {count(int(odd.sum()), 'call')} cannot be right for the tokens, "
-        "and is still counted. "
+        "and still counts in totals. "
         f"{row['file']}, row {row['row']} has ${logged[worst]:,.4g} for {tokens[worst]:,.0f} tokens{expected}."
     ]

@@ -1,19 +1,20 @@
 """Which columns say whose response it is, and to what: run, model, benchmark, item, sample, step and time."""
 
-import re
 from statistics import fmean
+
+import polars as pl
 
 from thinkcost.read.names import plain
 from thinkcost.read.tables.columns import Column
 from thinkcost.read.tables.evidence import SHORT, Evidence
 from thinkcost.read.tables.hints import ID
+from thinkcost.read.times import time
 from thinkcost.vocabulary import MODEL_NAME, SETTING_WORDS, word_set
 
 _PROBLEM = word_set("question problem task case example instance item prompt test query puzzle q")
 _NOT_THE_MODEL = word_set("weak editor embedding embed user parser reward draft org provider type size family")
 _TIME = word_set("time tstamp created started date ts")
 _LOOSE_IDS = {"id", "idx", "index", "sampleid", "uid", "uuid", "no", "number", "num"}
-_DATE = re.compile(r"\d{4}-\d\d-\d\d|1\d{9}(\d{3})?(\.\d+)?$")
 _MOST_RUNS = 40  # an object with more keys is keyed by item
 
 
@@ -120,7 +121,9 @@ def _is_named_as_problem(column: Column) -> bool:
 
 def _holds_times(column: Column) -> bool:
     named = column.usual == "time" or column.words & _TIME
-    return bool(named and column.filled) and all(map(_DATE.match, column.distinct))
+    return bool(named and column.filled) and time(pl.Series(list(column.distinct))).is_not_null().sum() > 0.9 * len(
+        column.distinct
+    )
 
 
 def _choose_run(table: Evidence) -> None:

@@ -1,12 +1,14 @@
 """Vega-Lite specifications of the charts, without data. Colours are CSS variables, so light and dark both work."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import altair as alt
 from altair.utils.schemapi import debug_mode
 
 _INK, _MUTED, _LINE = "var(--ink)", "var(--muted)", "var(--line)"
+_LINES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c6bb1", "#7f7f7f"]
 _ROWS = alt.NamedData("rows")
 
 
@@ -176,7 +178,61 @@ def _waterfall() -> Any:
     )
 
 
-_CHARTS = {
+def _by_line() -> Any:
+    """A colour and a shape for each line, so that they differ in grey too."""
+    legend = alt.Legend(title=None, orient="bottom", labelColor=_INK, labelLimit=320, columns=2, symbolOpacity=1)
+    order = alt.EncodingSortField("order", op="min")
+    return alt.Color("line:N", scale=alt.Scale(range=_LINES), sort=order, legend=legend), alt.Shape(
+        "line:N", sort=order, legend=legend
+    )
+
+
+def _benchmarks() -> Any:
+    x = alt.X("value:Q", title="accuracy", scale=alt.Scale(zero=True), axis=alt.Axis(format="%", tickCount=5))
+    colour, shape = _by_line()
+    offset = alt.YOffset("order:O")
+    runs = _layer("run").encode(x, _names().scale(paddingInner=0.35), colour, offset)
+    return alt.layer(
+        runs.mark_rule(strokeWidth=1.5).encode(x="low:Q", x2="high:Q"),
+        runs.mark_point(size=60, filled=True, opacity=1).encode(shape, tooltip=["line:N", "name:N", "figures:N"]),
+    )
+
+
+def _strategies() -> Any:
+    x = alt.X("tokens:Q", **_tokens_axis("tokens for an item (log scale)", log=True))
+    y = alt.Y("value:Q", title="accuracy", scale=alt.Scale(zero=False), axis=alt.Axis(format="%", tickCount=5))
+    colour, shape = _by_line()
+    points = _layer("strategy").encode(x, y, colour)
+    return alt.layer(
+        points.mark_line(strokeWidth=1.75),
+        points.mark_point(size=55, filled=True, opacity=1).encode(shape, tooltip=["name:N", "figures:N"]),
+    )
+
+
+def _course(kind: str, form: str) -> Any:
+    scale = (
+        alt.Scale(type="utc") if kind == "T" else alt.Scale(zero=False, nice=False) if kind == "Q" else alt.Undefined
+    )
+    x = alt.X(
+        f"at:{kind}", title=None, sort=None, scale=scale, axis=alt.Axis(tickCount=6, labelOverlap=True, grid=False)
+    )
+    points = _layer("point").encode(x, alt.Y("value:Q", title=None, axis=alt.Axis(format=form, tickCount=4)))
+    return alt.layer(
+        points.mark_area(opacity=0.16, color="var(--accent)").encode(y="low:Q", y2="high:Q"),
+        points.mark_line(strokeWidth=1.75, color="var(--accent)"),
+        points.mark_circle(size=14, opacity=1, color="var(--accent)").encode(tooltip=["name:N", "figures:N"]),
+        _layer("mark").mark_rule(color=_INK, strokeDash=[3, 3], opacity=0.7).encode(x),
+    )
+
+
+_CHARTS: dict[str, Callable[[], Any]] = {
+    **{
+        f"course {kind} {unit}": partial(_course, kind, form)
+        for kind in "QTO"
+        for unit, form in {"%": "%", "tokens": "~s", "$": "$~r"}.items()
+    },
+    "benchmarks": _benchmarks,
+    "strategies": _strategies,
     "tokens": _tokens,
     "frontier": _frontier,
     "ranks": _ranks,

@@ -25,7 +25,7 @@ class Chart(NamedTuple):
     height: int
 
 
-def _chart(
+def chart(
     spec: str, title: str, caption: str, rows: list[Row], marks: list[Row] | None = None, height: int = 230
 ) -> list[Chart]:
     kinds = {row["kind"] for row in rows if "kind" in row}
@@ -52,7 +52,7 @@ def tokens(runs: list[Figures]) -> list[Chart]:
                 )
                 start += share
     caption = "Each run's tokens, by the outcome of the response. Loops, and reasoning after the answer, stand apart."
-    return _chart(
+    return chart(
         "tokens",
         "Where the tokens went",
         caption + _estimated(*runs),
@@ -103,14 +103,14 @@ def rankings(ranking: Ranking, figures: dict[str, Figures]) -> list[Chart]:
     height = max(240, 16 * len(runs))
     frontier = "The dashed line joins the frontier: the runs that no other run beats in both accuracy and tokens."
     return [
-        *_chart(
+        *chart(
             "frontier",
             "Accuracy against tokens",
             frontier + _estimated(*(run for run, *_ in runs)),
             points,
             height=height,
         ),
-        *_chart(
+        *chart(
             "ranks",
             "Two rankings",
             f"By accuracy, and by correct answers per 1k tokens.{correlation}",
@@ -126,7 +126,7 @@ def _mark(field: str, at: float | None, label: str) -> list[Row]:
 
 def lengths(run: Run, own: Figures) -> list[Chart]:
     rows = [row | {"layer": "bin"} for row in length_bins(run)]
-    return _chart(
+    return chart(
         "lengths",
         "Lengths by outcome",
         "A tall bar at the cap means that responses were cut." + _estimated(own),
@@ -158,7 +158,7 @@ def caps(budget: RunBudget) -> list[Chart]:
                 }
             )
     caption = "Replay is exact; a forecast is dashed."
-    return _chart(
+    return chart(
         "caps",
         f"{measure.capitalize()} against cap",
         caption,
@@ -191,7 +191,7 @@ def workload(run: Run, own: Figures, most: int) -> list[Chart]:
     if len(points) == most:
         caption += f" A sample of {most} responses."
     caption += _estimated(own)
-    return _chart(
+    return chart(
         "workload", "Tokens against workload", caption, [point | {"layer": "point"} for point in points], lines
     )
 
@@ -211,7 +211,7 @@ def waterfall(change: RunComparison) -> list[Chart]:
         for step in waterfall_bars(change)
     ]
     caption = "The three terms add up to the total. Lines are their intervals."
-    return _chart(
+    return chart(
         "waterfall",
         "Change in correct answers per 1k tokens",
         caption,

@@ -17,8 +17,10 @@ from thinkcost.diagnose.comparison_data import ComparisonData
 from thinkcost.diagnose.report_data import ReportData
 from thinkcost.numerals import value_text
 from thinkcost.render import budget_blocks, comparison_blocks, report_blocks
+from thinkcost.render.benchmark_tables import benchmark_tables
 from thinkcost.render.bill_tables import bill_tables
-from thinkcost.render.page import charts
+from thinkcost.render.blocks import Bar, Block, Heading, Paragraph, Table
+from thinkcost.render.page import charts, study_charts
 from thinkcost.render.page.chart_specs import spec
 from thinkcost.render.report_tables import all_tables
 from thinkcost.schema import Texts
@@ -30,6 +32,7 @@ _POINTS = 5000  # in all the workload charts together
 
 def report_page(report: ReportData, budget: BudgetData, study: Study, texts: Texts) -> str:
     runs = report_blocks.ordered(report)
+    diagnosed = report_blocks.diagnosed(runs)
     by_run, points = {}, min(250, _POINTS // len(runs))
     for run, caps in zip(study.runs, budget.runs, strict=True):
         own = study.figures[run.name]
@@ -38,14 +41,15 @@ def report_page(report: ReportData, budget: BudgetData, study: Study, texts: Tex
         "report",
         study,
         texts,
-        [example.position for run in runs for finding in run.findings for example in finding.examples],
+        [example.position for run in diagnosed for finding in run.findings for example in finding.examples],
         summary=report_blocks.title(report),
         result=report,
-        runs=runs,
+        diagnosed=diagnosed,
+        benchmarks=benchmark_tables(runs),
         bills=bill_tables(runs, by_outcome=False),
-        tokens=charts.tokens([*runs]),
+        tokens=[*study_charts.benchmarks(runs), *charts.tokens([*runs])],
         tables=all_tables(runs, report.rank_correlation),
-        rankings=[chart for ranking in report.rankings for chart in charts.rankings(ranking, study.figures)],
+        rankings=[chart for ranking in report.rankings for chart in charts.rankings(ranking, study.as_ranked)],
         panels={run.name: by_run[run.name] for run in runs if by_run[run.name]},
     )
 
@@ -71,6 +75,12 @@ def comparison_page(comparison: ComparisonData, study: Study, texts: Texts) -> s
         waterfall=charts.waterfall,
         blocks=comparison_blocks,
     )
+
+
+def blocks_page(summary: str, notes: list[str], blocks: list[Block], charts: dict[str, list[charts.Chart]]) -> str:
+    """For a result that shows no responses. The charts stand under the heading whose text is their key."""
+    content = {"summary": summary, "result": {"notes": notes}, "blocks": blocks, "charts": charts}
+    return _templates().get_template("blocks.html").render(response_views=[], responses=0, holds_text=False, **content)
 
 
 def in_iframe(page: str) -> str:
@@ -110,6 +120,8 @@ def _templates() -> jinja2.Environment:
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
     templates.filters["json"] = _as_json
+    for kind in Bar, Heading, Paragraph, Table:
+        templates.tests[kind.__name__.lower()] = kind.__instancecheck__
     vega = Markup(vl_convert.javascript_bundle(_EXPORTS).replace("</script", "<\\/script"))
     templates.globals |= {"value_text": value_text, "spec": spec, "vega": vega}
     return templates
