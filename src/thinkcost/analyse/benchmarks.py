@@ -10,6 +10,7 @@ import polars as pl
 from thinkcost.analyse.intervals import Items, Quantity
 from thinkcost.analyse.runs import Run, numbered
 
+FEW_BENCHMARKS = 8  # with more, as with the subjects of one test, some run would lead on some by chance
 MOST_BENCHMARKS = 200  # a column with more values holds something else, such as the names of items
 _NAME = pl.col("benchmark").fill_null("unnamed")
 

@@ -187,6 +187,9 @@ def _described(levels: _Levels, edges: list[int]) -> list[Shift]:
     start, stop, steps = edges[0], edges[-1], len(edges) - 2
     stairs = np.array([levels.mean(*each) for each in pairwise(edges)])
     is_rise, heights = bool(stairs[-1] > stairs[0]), np.abs(np.diff(stairs))
+    if steps > 1 and edges[-2] - edges[1] < steps:  # one after another, as when a change falls inside a bin
+        score = levels.score(start, edges[1], stop)
+        return [Shift(start, edges[1], edges[-2], stop, edges[1], edges[-2], is_rise, float(score))]
     means, weights = levels.means[start:stop], levels.weights[start:stop]
     of_stairs = float(_explained(np.repeat(stairs, np.diff(edges))[None], means, weights)[0])
     at, reached, of_ramp = _best_ramp(means, weights)

@@ -12,7 +12,13 @@ import polars as pl
 
 from thinkcost.analyse import decomposition
 from thinkcost.analyse.anatomy import Answers, anatomy, answers
-from thinkcost.analyse.benchmarks import MOST_BENCHMARKS, by_benchmark, macro_average, on_shared_benchmarks
+from thinkcost.analyse.benchmarks import (
+    FEW_BENCHMARKS,
+    MOST_BENCHMARKS,
+    by_benchmark,
+    macro_average,
+    on_shared_benchmarks,
+)
 from thinkcost.analyse.bill import PerCall, Spent, per_call, spent_by_outcome
 from thinkcost.analyse.decomposition import Split, Traces
 from thinkcost.analyse.intervals import Estimate, Quantity, interval, proportion, ratio_interval, value_or_none
@@ -104,7 +110,9 @@ class Study:
     def of_parts(self) -> Study:
         parts = [part for own in self.parts.values() for part in own.values()]
         tokens, named = self.references
-        return make_study(parts, self.peer_workload, tokens, named if any(p.log_name == named for p in parts) else None)
+        named = named if any(part.log_name == named for part in parts) else None
+        are_few = max(map(len, self.parts.values())) <= FEW_BENCHMARKS
+        return make_study(parts, self.peer_workload and are_few, tokens, named, has_peers=are_few)
 
 
 def check_run(name: str, names: Iterable[str], option: str) -> None:
@@ -120,10 +128,11 @@ def make_study(
     reference_tokens: float | str | None = None,
     reference_run: str | None = None,
     rank_margin: float | None = None,
+    has_peers: bool = True,
 ) -> Study:
     """Runs are ranked if there is a `rank_margin`: how much less accurate than another run the best may be."""
     overlap = cache(item_overlap)
-    peer_sets = item_sets(runs, overlap, _PEER_OVERLAP)
+    peer_sets = item_sets(runs, overlap, _PEER_OVERLAP) if has_peers else [[run] for run in runs]
     ranked = runs if rank_margin is None else on_shared_benchmarks(runs)
     narrowed = [run for run, whole in zip(ranked, runs, strict=True) if run is not whole]
     rank_sets = [

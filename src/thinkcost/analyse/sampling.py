@@ -151,7 +151,11 @@ def gains(samples: Samples, ks: Sequence[int], caps: Sequence[int]) -> dict[Stra
         some = Pool._make(grid[items] for grid in pool)
         for cap in None, *caps:
             wanted = [k for k in ks if k <= (_MOST_WHEN_CAPPED if cap else MOST_REPLAYED)]
-            for name, k, gain in _replays(some.capped(cap) if cap else some, orders, wanted, samples):
+            # Large pools take most of the time, and under a cap they only need to show which way is better.
+            own = (
+                orders[:_MOST_WHEN_CAPPED, :, : orders.shape[2] // 3 + 1].copy() if cap and len(orders) > 32 else orders
+            )
+            for name, k, gain in _replays(some.capped(cap) if cap else some, own, wanted, samples):
                 parts.setdefault(Strategy(name, k, cap), []).append(gain)
     return exact | {strategy: Gain(*map(np.concatenate, zip(*own, strict=True))) for strategy, own in parts.items()}
 

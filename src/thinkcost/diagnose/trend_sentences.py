@@ -137,7 +137,12 @@ def to_ship(course: Course, accuracies: list[Estimate | None], margin: float) ->
     aside = f" Not ranked, for lack of the same items: {listing(unranked, 3)}." if unranked else ""
     if ranking.doubt:
         doubt = about_doubt(ranking, ranking.doubt, study).removeprefix("the data cannot tell. ")
-        close = f" Within noise of the best: {listing(ranking.within_noise)}." if len(ranking.within_noise) > 2 else ""
+        among = f", of the {len(best)} most accurate" if len(best) < len(graded) else ""
+        close = (
+            f" Within noise of the top{among}: {listing(ranking.within_noise)}."
+            if len(ranking.within_noise) > 2
+            else ""
+        )
         return None, f"{cannot}: {doubt}{close}{aside}"
     figures, point = study.as_ranked[str(ranking.best)], next(each for each in best if names[each] == ranking.best)
     reason = "No other is as accurate."

@@ -6,6 +6,7 @@ _SINCE_2001 = 1e9  # seconds; a smaller number is a duration
 _ZONES = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9, "EST": -5}
 _ZONES |= {"EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}  # CST and IST each name several
 _CLOCKS = (" %H:%M:%S%.f%#z", " %H:%M:%S%.f", " %H:%M%#z", " %H:%M", " %I:%M:%S %p%#z", " %I:%M:%S %p", " %I:%M %p", "")
+_USUAL = [f"%Y-%m-%d{gap}%H:%M:%S%.f{zone}" for zone in ("%#z", "") for gap in "T "]  # these need no tidying
 _DATES = {
     r"^\d{4}-": ["%Y-%m-%d"],
     r"^\d{4}/": ["%Y/%m/%d"],
@@ -18,7 +19,7 @@ _DATES = {
 _TIDYING = {
     r"^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? | \(.*\)$|\[.*\]$": "",
     r"(:\d\d),(\d)": "${1}.${2}",
-    r"(\d)(?:T|, | at )|(\d/\d{4}):": "${1}${2} ",
+    r"(\d)(?:T|, | at )|(/\d{4}):": "${1}${2} ",
     r" ?(?:GMT|UTC)?([+-]\d\d:?\d\d)(?: [A-Z]{3,4})?$": "${1}",
 } | {rf"([\dM]) ?{zone}$": f"${{1}}{hours:+03}00" for zone, hours in _ZONES.items()}
 
@@ -35,7 +36,9 @@ def time(cells: pl.Series) -> pl.Series:
     times = cells.to_frame().select(counted.cast(pl.Datetime("us", "UTC"))).to_series()
     if cells.dtype != pl.String:
         return times
-    times = times.fill_null(_parsed(cells, "%Y-%m-%dT%H:%M:%S%.f%#z"))  # the usual one, which needs no tidying
+    for form in _USUAL:
+        if times.count() < cells.count():
+            times = times.fill_null(_parsed(cells, form))
     texts = cells.set(times.is_not_null(), None)
     if not texts.count():
         return times

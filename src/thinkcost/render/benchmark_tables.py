@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
+from thinkcost.analyse.benchmarks import FEW_BENCHMARKS
 from thinkcost.analyse.run_figures import Figures
 from thinkcost.diagnose.report_data import RunReport
 from thinkcost.render.blocks import BLANK, RUN, Cell, Column, Table, estimate, table
 
-_MOST_COLUMNS = 8  # with more benchmarks than this, and than there are runs, each benchmark gets a row
 _AVERAGE = "macro average"
 
 
@@ -27,7 +27,7 @@ def benchmark_tables(runs: list[RunReport], most: int | None = None) -> list[Tab
     tables = []
     for title, figure in ("Accuracy", _accuracy), ("Mean tokens", _tokens):
         title += f" (the {len(names)} largest of {len(sizes)} benchmarks)" if len(names) < len(sizes) else ""
-        if len(names) > max(_MOST_COLUMNS, len(runs)):
+        if len(names) > max(FEW_BENCHMARKS, len(runs)):  # each benchmark gets a row
             first = Column("benchmark", lambda name: Cell(name or _AVERAGE), is_text=True)
             columns = [Column(run.name, partial(cell, figure, run=run)) for run in runs]
             tables += table(title, [first, *columns], [*names, None], may_transpose=False)

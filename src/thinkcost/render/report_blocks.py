@@ -1,10 +1,12 @@
 """A report as blocks: the answer first, then what to change, then the figures."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from thinkcost.diagnose.bottlenecks import BALANCED
+from thinkcost.analyse.benchmarks import FEW_BENCHMARKS
+from thinkcost.diagnose.bottlenecks import BALANCED, CORRECTNESS
 from thinkcost.diagnose.finding import Finding
 from thinkcost.diagnose.profiles import NOTHING_TO_CHANGE
 from thinkcost.diagnose.report_data import Diagnosed, ReportData, RunReport
@@ -21,7 +23,7 @@ from thinkcost.wording import count, listing
 def report_blocks(report: ReportData, details: bool) -> list[Block]:
     runs = ordered(report)
     shown = runs if details else _that_matter_most(runs, report)
-    blocks: list[Block] = [Heading(title(report), 1), *benchmark_tables(shown, None if details else 2 * MOST_SHOWN)]
+    blocks: list[Block] = [Heading(title(report), 1), *benchmark_tables(shown, None if details else FEW_BENCHMARKS)]
     blocks += [Paragraph(text, style="strong") for text in report.headlines]
     blocks += [*bill_tables(shown, details), *overview(shown, runs)]
     if details:
@@ -91,19 +93,26 @@ def _at_stake(run: Diagnosed) -> tuple[float, int]:
 
 
 def diagnosed(runs: list[RunReport]) -> list[Diagnosed]:
-    """Each benchmark of each run; and the whole run, for what only all of its items can show."""
+    """Each benchmark, and the run for what only all its items show. With many: the run, and those that differ."""
     subjects: list[Diagnosed] = []
     for run in runs:
         parts = [replace(part, name=f"{run.name} on {part.name}") for part in run.benchmarks]
-        kinds = {finding.kind for part in parts for finding in part.findings}
-        of_whole = [each for each in run.findings if not parts or each.kind not in (*kinds, BALANCED)]
-        subjects += [*parts, *([replace(run, findings=of_whole)] if of_whole or not parts else [])]
+        if 0 < len(parts) <= FEW_BENCHMARKS:
+            subjects += [*parts, *_with_other_findings([run], parts)]
+        else:
+            subjects += [run, *_with_other_findings(parts, [run], CORRECTNESS)]
     return subjects
+
+
+def _with_other_findings(subjects: Sequence[Diagnosed], told: Sequence[Diagnosed], *kinds: str) -> list[Diagnosed]:
+    known = {BALANCED, *kinds, *(finding.kind for each in told for finding in each.findings)}
+    rest = [(each, [finding for finding in each.findings if finding.kind not in known]) for each in subjects]
+    return [replace(each, findings=findings) for each, findings in rest if findings]
 
 
 def _with_most_to_save(runs: list[RunReport]) -> list[Diagnosed]:
     subjects = diagnosed(runs)
-    chosen = {each.name for each in sorted(subjects, key=_at_stake, reverse=True)[:MOST_SHOWN]}
+    chosen = {each.name for each in sorted(subjects, key=_at_stake, reverse=True)[: MOST_SHOWN + len(runs)]}
     return [each for each in subjects if each.name in chosen]
 
 

@@ -75,11 +75,11 @@ def _averaged(estimates: list[Estimate | None], sizes: np.ndarray) -> np.ndarray
 
 
 def _sparkline(values: np.ndarray, estimates: list[Estimate | None]) -> str:
-    """The scale spans at least two intervals, so that noise looks small."""
+    """The scale spans four intervals if zero allows, so that noise looks small."""
     widths = [each.high - each.low for each in estimates if each and each.low is not None and each.high is not None]
-    noise = 2 * float(np.median(widths or [0])) / max(1, len(estimates) / _WIDTH) ** 0.5
+    noise = 4 * float(np.median(widths or [0])) / max(1, len(estimates) / _WIDTH) ** 0.5
     low, high = np.nanmin(values), np.nanmax(values)
-    span = max(high - low, noise) or 1
+    span = max(high - low, min(noise, 2 * high)) or 1
     heights = (values - max(0, (low + high - span) / 2)) / span * len(_LEVELS)
     return "".join("·" if np.isnan(each) else _LEVELS[min(int(each), len(_LEVELS) - 1)] for each in heights)
 

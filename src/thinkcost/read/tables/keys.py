@@ -121,9 +121,7 @@ def _is_named_as_problem(column: Column) -> bool:
 
 def _holds_times(column: Column) -> bool:
     named = column.usual == "time" or column.words & _TIME
-    return bool(named and column.filled) and time(pl.Series(list(column.distinct))).is_not_null().sum() > 0.9 * len(
-        column.distinct
-    )
+    return bool(named and column.filled) and time(pl.Series(list(column.distinct))).count() > 0.9 * len(column.distinct)
 
 
 def _choose_run(table: Evidence) -> None:

@@ -229,7 +229,7 @@ _CHARTS: dict[str, Callable[[], Any]] = {
     **{
         f"course {kind} {unit}": partial(_course, kind, form)
         for kind in "QTO"
-        for unit, form in {"%": "%", "tokens": "~s", "$": "$~r"}.items()
+        for unit, form in {"%": "%", "tokens": ",~r", "$": "$~r"}.items()
     },
     "benchmarks": _benchmarks,
     "strategies": _strategies,

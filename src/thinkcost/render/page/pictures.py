@@ -20,7 +20,12 @@ def picture(charts: list[Chart], format: str) -> bytes:
     views = [_view(chart) for chart in charts]
     config = json.loads(_in_light(json.dumps(spec(charts[0].spec, 0)["config"])))
     config |= {"background": "white", "font": "Liberation Sans, Arial, sans-serif"}
-    whole = {"vconcat": views, "config": config, "spacing": 30, "resolve": {"scale": {"color": "independent"}}}
+    whole = {
+        "vconcat": views,
+        "config": config,
+        "spacing": 30,
+        "resolve": {"scale": dict.fromkeys(["color", "shape", "fill"], "independent")},
+    }
     # No address is allowed, so that nothing in a log can make the converter fetch one.
     if format == "svg":
         return vl_convert.vegalite_to_svg(whole, allowed_base_urls=[]).encode()
