@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from simulated import write_lines
 
 import thinkcost
 
@@ -127,3 +128,33 @@ def test_each_result_has_a_chart(results, tmp_path):
     for extension, start in {"png": b"\x89PNG", "pdf": b"%PDF"}.items():
         results["benchmarks"].save(path := tmp_path / f"chart.{extension}")
         assert path.read_bytes().startswith(start)
+
+
+def test_the_gate_fails_if_a_small_benchmark_surely_collapses():
+    def gate(accuracy):
+        both = [row for run in "ab" for row in rows(run, "large", 3000, 0.5)]
+        return thinkcost.compare([*both, *rows("a", "small", 40, 0.6), *rows("b", "small", 40, accuracy)], "a").data
+
+    assert (gate(0.1).gate, gate(0.55).gate) == ("fail", "pass")
+    assert gate(0.1).comparisons[0].gate_reason.startswith("Accuracy changed on small by -50 points")
+
+
+@pytest.mark.parametrize(
+    ("names", "are_benchmarks"),
+    [
+        (["gsm8k", "math_500", "aime24"], True),
+        (["gsm8k_low", "gsm8k_high"], False),
+        (["math_4096", "math_8192"], False),
+    ],
+)
+def test_a_file_for_each_benchmark(tmp_path, names, are_benchmarks):
+    for run in "base", "tuned":
+        (tmp_path / run).mkdir()
+        for size, name in enumerate(names, 20):
+            own = [
+                {key: row[key] for key in ("item", "tokens", "correct")}
+                for row in rows(run, name, size, 0.5, size * 10 * len(run))
+            ]
+            write_lines(tmp_path / run / f"{name}.jsonl", own)
+    found = {run.name: [part.name for part in run.benchmarks] for run in thinkcost.analyze(tmp_path).data.runs}
+    assert (found == dict.fromkeys(["base", "tuned"], sorted(names))) == are_benchmarks

@@ -14,7 +14,9 @@ from thinkcost.cli.main import make_parser
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "SKILL.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNABLE = [
-    page for page in PAGES if page.parent.name == "guides" or page.stem in ("README", "SKILL", "library", "findings")
+    page
+    for page in PAGES
+    if page.parent.name == "guides" or page.stem in ("README", "SKILL", "library", "findings", "studies")
 ]
 
 

@@ -130,8 +130,8 @@ def test_what_a_log_cannot_show_is_said():
 
 def test_a_vote_joins_spellings_and_keeps_other_answers_apart():
     vote = Vote()
-    assert [vote.add(each, 100) for each in (r"\frac{1}{2}", "0.5", "1/2", " .50 ")] == [False, False, False, True]
-    assert (vote.answer, vote.samples, vote.tokens) == (r"\frac{1}{2}", 4, 400)
+    assert [vote.add(each, 100) for each in (r"\frac{1}{2}", "0.5", " .50 ")] == [False, False, True]
+    assert (vote.answer, vote.samples, vote.tokens) == (r"\frac{1}{2}", 3, 300)
     for one, other in (
         ("[0, 1)", "(0, 1)"),
         ("[0, 1)", "(0, 1]"),
@@ -144,9 +144,15 @@ def test_a_vote_joins_spellings_and_keeps_other_answers_apart():
         assert not any(vote.add(each, 100) for each in (one, other) * 3), one
 
 
+def test_a_quick_guess_and_missing_values_do_not_win_a_vote():
+    vote = Vote()
+    assert not any(vote.add(*each) for each in [("7", 10), ("42", 5000), *[(float("nan"), 5000)] * 4, ("42", 5000)])
+    assert any(vote.add("42", 5000) for _ in range(4)) and vote.answer == "42"
+
+
 def test_a_vote_ends_even_with_no_answers_and_refuses_bad_counts():
     vote = Vote(most=5)
     assert [vote.add(None, 0) for _ in range(5)] == [False] * 4 + [True] and vote.answer is None
-    for tokens in None, 0, -1, float("nan"):
+    for tokens in None, -1, float("nan"):
         with pytest.raises(ValueError, match="tokens must be"):
             vote.add("7", tokens)

@@ -65,7 +65,7 @@ def of_length(log, **options):
 
 def test_a_drift_is_one_gradual_change_and_a_spike_is_two_sudden_ones():
     series, [drift] = of_length(rollouts(0, 100, longer=lambda step: 1 + np.clip(step - 30, 0, 40) / 30))
-    assert 20 < drift.at < 40 and 60 < drift.until < 80 and series.verdict.startswith("Gradually")
+    assert 20 < drift.at < 40 and 60 < drift.until < 80 and series.verdict.startswith("Starting at")
     _, spike = of_length(rollouts(0, 200, longer=lambda step: 1 + 2 * (abs(step - 101) <= 1)))
     assert [(each.at, each.until, each.after > each.before) for each in spike] == [
         (100, None, True),
@@ -157,3 +157,44 @@ def test_a_change_of_model_on_one_route(data):
 def test_a_collapse(data):
     series, [rise] = of_length(data / "faults/advice/collapse-into-gibberish.parquet")
     assert rise.at == 60 and "step 60" in series.sentences[0]
+
+
+@pytest.mark.parametrize("paired", [True, False])
+def test_a_rise_and_a_fall_over_a_few_checkpoints(paired):
+    placed = 0
+    for seed in range(10):
+        series, _ = of_length(rollouts(seed, 11, 400, 1, paired, better=lambda step: 2.5 - abs(step - 5) / 2))
+        placed += [each.after > each.before for each in series.changes if each.of == "accuracy"] == [True, False]
+        assert "accuracy" in " ".join(series.sentences[:-1])
+    assert placed >= (10 if paired else 7)
+
+
+def test_checkpoints_named_otherwise():
+    log = rollouts(0, 5, 200, paired=True, better=lambda step: 1.5 * (step == 3) + 3 * (step == 4))
+
+    def named(*names):
+        return of_length(log.with_columns(model=pl.col("step").replace_strict(range(5), names)).drop("step"))[0]
+
+    assert named(*(f"epoch_{each / 2}" for each in range(5))).ship == 2.0
+    assert [each.at for each in named(*(f"step_{each / 2:g}k" for each in range(5))).points][:3] == [0, 500, 1000]
+    last = named("step_0", "step_1", "step_2", "step_3", "final")
+    assert last.ship is None and "final in" in last.verdict
+    assert named("step_0", "base", "step_2", "step_3", "step_4").ship == 4
+
+
+@pytest.mark.parametrize("values", [["1e-06", "5e-06", "0.0001"], ["low", "medium", "high"], ["500M", "7B", "32B"]])
+def test_the_order_of_a_columns_values(values):
+    log = rollouts(0, 3).with_columns(knob=pl.col("step").replace_strict(range(3), values)).drop("step")
+    log = log.with_columns(model=pl.lit("qwen3"))
+    ats = [point.at for point in of_length(log, over="knob")[0].points]
+    assert ats in (values, [float(each) for each in values if each[-1].isdigit()])
+
+
+def test_weekends_are_a_cycle_and_a_change_beside_them_is_found():
+    def days(longer):
+        log = rollouts(0, 42, 200, 1, longer=lambda day: longer(day) * (1 - 0.5 * (day % 7 > 4)))
+        return log.select("tokens", timestamp=pl.datetime(2025, 1, 6) + pl.duration(days="step"))
+
+    series, found = of_length(days(lambda day: 1))
+    assert not found and "repeats every week" in series.verdict
+    assert [each.at.day for each in of_length(days(lambda day: 1 + (day >= 16)))[1]] == [22]

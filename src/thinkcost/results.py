@@ -192,7 +192,8 @@ class Comparison(_OfStudy[ComparisonData]):
 
     def _main_tables(self) -> list[Table]:
         first, *others = changes = self.data.comparisons or self.data.overall
-        return summary(self.data, changes) if others else by_benchmark(first) or side_by_side(first)
+        overall = titled("Each run", summary(self.data, changes)) if others else []
+        return overall + [each for change in changes for each in by_benchmark(change)] or side_by_side(first)
 
     def _main_charts(self) -> list[Chart]:
         from thinkcost.render.page.charts import waterfall

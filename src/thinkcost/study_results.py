@@ -24,7 +24,7 @@ class Samples(Result[SamplesData]):
         ]
 
     def _blocks(self, document: bool, details: bool) -> list[Block]:
-        return samples_blocks.samples_blocks(self.data, details)
+        return samples_blocks.samples_blocks(self.data, document, details)
 
     def _page(self) -> str:
         from thinkcost.render.page.html_page import blocks_page

@@ -13,7 +13,7 @@ from thinkcost.analyse.intervals import Array, student
 
 _AS_LIKELY = 7.35  # a place whose score is within this of the best is in the 95% set (Siegmund, 1988)
 _RAMP_MARGIN, _STEP_PRICE = 7, 10  # of score: by which a ramp must beat one step; and that each further step must add
-_FEWEST_FOR_SPREAD = 6  # points
+_FEWEST_FOR_SPREAD = {False: 6, True: 20}  # points. On the same items, what a few checkpoints differ by is real
 
 
 class Units(NamedTuple):
@@ -101,11 +101,13 @@ def _means(point: NDArray[np.intp], units: Units, is_rate: bool, is_paired: bool
         )
     alike = _alike_in_a_row(values - means[point])
     sampling, degrees = np.maximum(within * alike / counts, 1e-10), int(degrees / alike)
-    if len(means) < _FEWEST_FOR_SPREAD or degrees >= 3 and _fit_two_levels(means, sampling):
+    if len(means) < _FEWEST_FOR_SPREAD[is_paired] or degrees >= 3 and _fit_two_levels(means, sampling):
         return means, sampling, degrees
     spread = _spread(means, sampling)
     share = spread / (spread + float(np.median(sampling)))
-    total = 1 / (share**2 / (0.4 * (len(means) - 1)) + (1 - share) ** 2 / max(degrees, 1))  # Satterthwaite's rule
+    if share < 0.6 and len(means) < _FEWEST_FOR_SPREAD[True]:  # so few points give that much by chance
+        return means, sampling + spread, max(degrees, 3)
+    total = 1 / (share**2 / (0.35 * (len(means) - 1)) + (1 - share) ** 2 / max(degrees, 1))  # Satterthwaite's rule
     return means, sampling + spread, max(total, 3)
 
 
@@ -130,15 +132,16 @@ def _fit_two_levels(means: Array, sampling: Array) -> bool:
 def _spread(means: Array, sampling: Array) -> float:
     """The variance between points beyond that of sampling, as from a day's mix of users.
 
-    It is measured between neighbours, and without the largest quarter of the steps, which may be the changes.
+    It is measured by how far each point is from the line between its neighbours, so that a slope is no noise. The
+    largest quarter of those distances is left out, as they may be the changes.
     """
-    steps = np.diff(means)
-    squares, kept = (steps - np.median(steps)) ** 2, 3 * len(steps) // 4
-    expected = sum(NormalDist().inv_cdf(0.5 + (rank + 0.5) / (2 * len(steps))) ** 2 for rank in range(kept))
+    squares, noise = np.diff(means, 2) ** 2, np.convolve(sampling, [1, 4, 1], "valid")
+    kept = 3 * len(squares) // 4
+    expected = sum(NormalDist().inv_cdf(0.5 + (rank + 0.5) / (2 * len(squares))) ** 2 for rank in range(kept))
     low, high = 0.0, float(squares.max()) / expected * kept
     for _ in range(40):
         middle = (low + high) / 2
-        is_too_low = np.sort(squares / (sampling[1:] + sampling[:-1] + 2 * middle))[:kept].sum() > expected
+        is_too_low = np.sort(squares / (noise + 6 * middle))[:kept].sum() > expected
         low, high = (middle, high) if is_too_low else (low, middle)
     return low
 
@@ -187,13 +190,13 @@ def _described(levels: _Levels, edges: list[int]) -> list[Shift]:
     start, stop, steps = edges[0], edges[-1], len(edges) - 2
     stairs = np.array([levels.mean(*each) for each in pairwise(edges)])
     is_rise, heights = bool(stairs[-1] > stairs[0]), np.abs(np.diff(stairs))
-    if steps > 1 and edges[-2] - edges[1] < steps:  # one after another, as when a change falls inside a bin
-        score = levels.score(start, edges[1], stop)
-        return [Shift(start, edges[1], edges[-2], stop, edges[1], edges[-2], is_rise, float(score))]
     means, weights = levels.means[start:stop], levels.weights[start:stop]
     of_stairs = float(_explained(np.repeat(stairs, np.diff(edges))[None], means, weights)[0])
-    at, reached, of_ramp = _best_ramp(means, weights)
+    at, reached, of_ramp = _best_ramp(means, weights, np.array(edges[1:-1]) - start)
     is_ramp = of_ramp > of_stairs + (_RAMP_MARGIN if steps == 1 else -_STEP_PRICE * (steps - 1))
+    are_in_a_row = 0 < edges[-2] - edges[1] < steps  # as when a change falls inside a bin
+    if are_in_a_row and not is_ramp:
+        return [Shift(start, edges[1], edges[-2], stop, edges[1], edges[-2], is_rise, of_stairs)]
     if is_ramp or steps > 2 and heights.max() < heights.sum() / 2:
         at, reached = min(start + at, edges[1]), max(start + reached, edges[-2])
         return [Shift(start, at, reached, stop, at, reached, is_rise, max(of_ramp, of_stairs))]
@@ -205,9 +208,9 @@ def _described(levels: _Levels, edges: list[int]) -> list[Shift]:
     return [*_described(levels, edges[: index + 1]), sudden, *_described(levels, edges[index:])]
 
 
-def _best_ramp(means: Array, weights: Array) -> tuple[int, int, float]:
+def _best_ramp(means: Array, weights: Array, splits: NDArray[np.intp]) -> tuple[int, int, float]:
     """The first point off the old level, the first on the new one, and the score."""
-    knots = np.unique(np.linspace(0, len(means) - 1, 60).round().astype(int))
+    knots = np.unique([*np.linspace(0, len(means) - 1, 60).round().astype(int), splits[0] - 1, splits[-1]])
     first, last = (knots[each] for each in np.triu_indices(len(knots), 1))
     scores = _explained(((np.arange(len(means)) - first[:, None]) / (last - first)[:, None]).clip(0, 1), means, weights)
     best = scores.argmax()

@@ -150,7 +150,9 @@ def gains(samples: Samples, ks: Sequence[int], caps: Sequence[int]) -> dict[Stra
     for items, orders in _draws(pool.present):
         some = Pool._make(grid[items] for grid in pool)
         for cap in None, *caps:
-            wanted = [k for k in ks if k <= (_MOST_WHEN_CAPPED if cap else MOST_REPLAYED)]
+            # A cap may buy only half as many samples again.
+            wanted = sorted({*ks, *(k * 3 // 2 for k in ks)})
+            wanted = [k for k in wanted if k <= min(samples.usual_count, _MOST_WHEN_CAPPED if cap else MOST_REPLAYED)]
             # Large pools take most of the time, and under a cap they only need to show which way is better.
             own = (
                 orders[:_MOST_WHEN_CAPPED, :, : orders.shape[2] // 3 + 1].copy() if cap and len(orders) > 32 else orders
@@ -217,7 +219,7 @@ def _majorities(pool: Pool, orders: Places, ks: list[int]) -> Iterator[tuple[int
 
 
 def _vote(pool: Pool, orders: Places, most: int) -> Gain:
-    tally, weights = _Tally(pool, orders[0].shape), weight_of(np.maximum(pool.tokens, 1)) * (pool.answer > 0)
+    tally, weights = _Tally(pool, orders[0].shape), weight_of(pool.tokens) * (pool.answer > 0)
     total, votes, spent, correct = (np.zeros(orders[0].shape) for _ in range(4))
     is_open = np.ones(orders[0].shape, bool)
     for samples, drawn in enumerate(orders[:most], 1):
@@ -241,17 +243,15 @@ def _shortest(pool: Pool, orders: Places, ks: list[int]) -> Iterator[tuple[int, 
             yield k, Gain(correct.mean(axis=1), spent.mean(axis=1))
 
 
-def checked_choice(options: dict[Strategy, Gain], errors: float) -> tuple[Strategy, Array]:
+def checked_choice(options: dict[Strategy, Gain]) -> tuple[Strategy, Array]:
     """The strategy to use; and by item, the accuracy of the one that is chosen without that item's fold."""
     strategies = sorted(options, key=lambda each: options[each].tokens.mean())
     accuracies = np.stack([options[each].accuracy for each in strategies])
 
     def best(items: Mask) -> int:
-        """The cheapest that is within half a point, or that many standard `errors`, of the most accurate."""
-        own = accuracies[:, items]
-        behind = own[own.mean(axis=1).argmax()] - own
-        allowed = np.maximum(0.005, errors * behind.std(axis=1) / math.sqrt(items.sum()))
-        return int(np.argmax(behind.mean(axis=1) <= allowed))
+        """The cheapest that is within half a point of the most accurate."""
+        means = accuracies[:, items].mean(axis=1)
+        return int(np.argmax(means >= means.max() - 0.005))
 
     places = np.arange(accuracies.shape[1])
     fold = places % _FOLDS

@@ -1,5 +1,7 @@
 """Responses as series: which of them belong together, and at which point of a step, a time or a column each stands."""
 
+import math
+import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -12,8 +14,10 @@ from thinkcost.read.times import time
 from thinkcost.schema import RENAMED, TABLE
 from thinkcost.wording import listing, nearest
 
-STEP_IN_NAME = r"(?i)[-_/ .@:]*(?:global[-_]?)?(?:steps?|checkpoint|ckpt|iter|epoch)[-_= ]?(\d{1,9})"
+STEP_IN_NAME = r"(?i)[-_/ .@:]*(?:global[-_]?)?(?:steps?|checkpoint|ckpt|iter|epoch)[-_= ]?(\d{1,9}(?:\.\d+)?)(k\b)?"
 ALL = "all"
+_EFFORTS = ["none", "off", "minimal", "low", "medium", "high", "xhigh", "max"]
+_SIZES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
 _MOST_BINS, _FULL_BIN = 100, 10  # and the responses that one should have on average
 _MOST_VALUES = 5000  # of a column; more are binned
 _BINS = {
@@ -35,6 +39,11 @@ class Series(NamedTuple):
     bin: str | None  # for times, such as "week"
     rows: pl.DataFrame  # sorted by `point`, which numbers `ats`
     ats: list[Any]
+    unplaced: pl.DataFrame  # the input's responses that have no step, time or value
+
+    def follows_a_gap(self, point: int) -> bool:
+        length = next((length for unit, length in _BINS.values() if unit == self.bin), None)
+        return length is not None and self.ats[point] - self.ats[point - 1] > 2.5 * length
 
     def label(self, point: int) -> str:
         at = self.ats[point]
@@ -50,20 +59,22 @@ def with_steps_from_names(table: pl.DataFrame) -> pl.DataFrame:
     if table["step"].count() or names.str.extract(STEP_IN_NAME).drop_nulls().n_unique() < 2:
         return table
     rest = pl.col("run").str.replace(STEP_IN_NAME, "").str.strip_chars("-_/ .").replace("", "checkpoints")
-    return table.with_columns(step=pl.col("run").str.extract(STEP_IN_NAME).cast(pl.Int64), run=rest, model=None)
+    number, thousands = (table["run"].str.extract(STEP_IN_NAME, group) for group in (1, 2))
+    steps = number.cast(pl.Float64) * (1 + 999 * thousands.is_not_null().cast(pl.Int64))
+    return table.with_columns(step=steps.cast(pl.Int64) if (steps % 1 == 0).all() else steps, run=rest, model=None)
 
 
 def series_in(table: pl.DataFrame, over: str | None, notes: list[str]) -> list[Series]:
     """The largest comes first. One with a single point is no series."""
-    table = with_steps_from_names(table) if over in (None, "step") else table
+    if over in (None, "step"):  # a trainer may name each file by its step alone
+        table = with_steps_from_names(table.with_columns(pl.col("run").str.replace(r"^\d+$", "step ${0}")))
     over = over or _usual_axis(table)
-    placed = table.with_columns(at=_axis(table, over)).drop_nulls("at")
-    if placed.height < table.height:
-        runs = listing(table.filter(_axis(table, over).is_null())["run"].unique(maintain_order=True), 3)
-        notes.append(
-            f"Left out {table.height - placed.height:,} of the responses, with no {over} that we can read: {runs}."
-        )
-    found = [_series(name, over, rows) for name, rows in _named(placed, over)]
+    table = table.with_columns(at=_axis(table, over))
+    placed, unplaced = table.drop_nulls("at"), table.filter(pl.col("at").is_null())
+    if unplaced.height:
+        runs = listing(unplaced["file"].unique(maintain_order=True), 3)
+        notes.append(f"Left out {unplaced.height:,} of the responses, with no {over} that we can read, in {runs}.")
+    found = [_series(name, over, rows, unplaced) for name, rows in _named(placed, over)]
     if lone := [each.name for each in found if len(each.ats) < 2]:
         if len(lone) == len(found):
             raise InputError(
@@ -95,12 +106,16 @@ def _axis(table: pl.DataFrame, over: str) -> pl.Series:
     if not name:
         own = [name for name in table.columns if name not in TABLE]
         hint = f" Name it with --map {over}=COLUMN." if over in ("step", "time") else nearest(over, own)
+        hint = hint or " If it names the model or the run, give --over model or --over run."
         raise InputError(
             f"--over: no column {over!r} was read.{hint} {_TIME_FORMS if over == 'time' else ''}".strip()
             + (f" The log's other columns are: {listing(own, 40)}." if own else "")
         )
     times = time(table[name]) if name != "step" else table[name].clear()
-    return times if times.count() > 0.9 * table[name].count() else table[name]
+    if times.count() > 0.9 * table[name].count():
+        return times.set((times.dt.year() < 2001).fill_null(False), None)  # 1970 is how some logs say unknown
+    numbers = table[name].cast(pl.Float64, strict=False) if table[name].dtype == pl.String else table[name]
+    return numbers if numbers.count() == table[name].count() else table[name]
 
 
 def _named(table: pl.DataFrame, over: str) -> Iterator[tuple[str, pl.DataFrame]]:
@@ -119,22 +134,24 @@ def _named(table: pl.DataFrame, over: str) -> Iterator[tuple[str, pl.DataFrame]]
         yield str(key), rows
 
 
-def _series(name: str, over: str, rows: pl.DataFrame) -> Series:
+def _series(name: str, over: str, rows: pl.DataFrame, unplaced: pl.DataFrame) -> Series:
     at, unit = rows["at"], None
     if at.dtype == pl.Datetime:
         at, unit = _binned_times(at)
     elif at.dtype.is_numeric() and at.n_unique() > max(min(_MOST_VALUES, len(at) / 2), _MOST_BINS * (over == "step")):
         bins = pl.col("at").rank("min") * min(_MOST_BINS * 10, max(2, len(at) // _FULL_BIN)) // (len(at) + 1)
         at = rows.select(pl.col("at").min().over(bins)).to_series()
-    ats = _in_order(at.unique())
+    ats = pl.Series(sorted(at.unique(), key=_natural)) if at.dtype == pl.String else at.unique().sort()
     rows = rows.with_columns(point=at.replace_strict(ats, range(len(ats)), return_dtype=pl.Int64))
-    return Series(name, over, unit, rows.sort("point", maintain_order=True), ats.to_list())
+    return Series(name, over, unit, rows.sort("point", maintain_order=True), ats.to_list(), unplaced)
 
 
-def _in_order(ats: pl.Series) -> pl.Series:
-    """Version 9 comes before version 10."""
-    padded = pl.first().str.replace_all(r"\d+", "0" * 20 + "${0}").str.replace_all(r"0*(\d{20})", "${1}")
-    return ats.to_frame().sort(padded, pl.first()).to_series() if ats.dtype == pl.String else ats.sort()
+def _natural(value: str) -> tuple[float, str]:
+    """Low comes before medium, 500M before 7B, and v9 before v10."""
+    text = value.lower()
+    size = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmbt]?)", text)
+    rank = float(size[1]) * _SIZES[size[2]] if size else _EFFORTS.index(text) if text in _EFFORTS else math.inf
+    return rank, re.sub(r"\d+", lambda digits: digits[0].zfill(20), text) + value
 
 
 def _binned_times(times: pl.Series) -> tuple[pl.Series, str]:

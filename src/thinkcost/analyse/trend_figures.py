@@ -19,8 +19,9 @@ _FALSE_ALARMS = 0.04  # of the series with no change; below the 5% that is promi
 _LEAST_RATIO, _LEAST_GAP = 1.1, 0.01  # a smaller change in a size or a rate is not worth a word
 _MOST_BOOTSTRAPPED = 30  # points
 _FEWEST_IN_BIN = 20
+_CYCLES: dict[str | None, tuple[int, str]] = {"day": (7, "%u"), "hour": (24, "%H")}
 _NEAR = 4  # points on each side of a change, in which other columns are compared
-_SETTINGS = ("model", "benchmark", "max_tokens", "thinking_budget")
+_SETTINGS = ("model", "run", "benchmark", "max_tokens", "thinking_budget")
 
 
 class Figure(NamedTuple):
@@ -96,6 +97,7 @@ class Course:
             rows.select(each).to_series().to_numpy()
             for each in (answered, _cut, _correct, pl.col("correct").is_not_null())
         )
+        self.cyclic: list[str] = []  # the figures in which `changes` has found a cycle
         self._point = rows["point"].to_numpy()
         self._edges = np.searchsorted(self._point, np.arange(len(series.ats) + 1))
         key = (
@@ -154,12 +156,29 @@ class Course:
             values = self._values[key]
             if not is_rate:  # so that neither a few huge values nor a few tiny ones decide
                 values = np.log(values + (np.nanmedian(values) or np.nanmean(values)) / 2)
+            if (cycle := self._cycle(values)) is not None:
+                values = values - cycle[self._point]
+                self.cyclic.append(key)
             for shift in shifts(self._by_unit(values), is_rate, self.is_paired, _FALSE_ALARMS / len(varying)):
                 before, after = self.mean(key, shift.start, shift.at), self.mean(key, shift.reached, shift.stop)
                 low, high = (before, after) if shift.is_rise else (after, before)
                 if high >= (low + _LEAST_GAP if is_rate else low * _LEAST_RATIO):
                     found.append(Change(key, shift, before, after))
         return sorted(found, key=lambda change: change.shift.at)
+
+    def _cycle(self, values: Array) -> Array | None:
+        """By point, what its weekday or its hour adds; if that explains most of the differences between neighbours."""
+        period, unit = _CYCLES.get(self.series.bin, (0, ""))
+        if not period or len(self.series.ats) < 3 * period:
+            return None
+        points = pl.DataFrame({"point": self._point, "value": values}, nan_to_null=True).group_by("point").mean()
+        points = points.sort("point").with_columns(phase=pl.Series(self.series.ats).dt.strftime(unit))
+        rest = pl.col("value") - pl.col("value").rolling_median(period, center=True).forward_fill().backward_fill()
+        points = points.with_columns(rest=rest).with_columns(effect=pl.col("rest").median().over("phase").fill_null(0))
+        left, whole = points.select(
+            (pl.col("rest") - pl.col("effect")).abs().mean(), pl.col("rest").abs().mean().alias("whole")
+        ).row(0)
+        return points["effect"].to_numpy() if whole and left < 0.5 * whole else None
 
     def _by_unit(self, values: Array) -> Units:
         known, size = ~np.isnan(values), self._units.count
@@ -200,7 +219,8 @@ class Course:
             is_label = rows[name].n_unique() < len(self.series.ats) or name in _SETTINGS[self.series.over == "step" :]
             if is_label and new[gained] - old.get(gained, 0) >= 0.3 + 1 / min(before.height, after.height) ** 0.5:
                 found.append(Moved(name, lost, gained, (old.get(gained, 0), new[gained])))
-        return found[:3]
+        has_model = any(each.column == "model" for each in found)
+        return [each for each in found if each.column != "run" or not has_model][:3]
 
 
 def _shares(column: pl.Series) -> list[tuple[str, float]]:

@@ -110,6 +110,8 @@ def make_budget(study: Study, asked: Asked, limits: Thresholds, notes: list[str]
         for name, part in study.parts.get(whole.name, {}).items():
             of_part = run_budget(part, study.of_parts.figures[part.name], asked, limits)
             whole.benchmarks.append(replace(of_part, name=name, group=whole.group))
+        if whole.recommended_cap and len({part.recommended_cap for part in whole.benchmarks}) > 1:
+            whole.advice += " That is for this mix of benchmarks. Where one is run alone, use its own cap."
     used = {
         _REPLAY_NOTE: not all(run.is_agent for run in study.runs),
         _LIMIT_NOTE: any(run.limits for run in runs),

@@ -11,13 +11,14 @@ from thinkcost.analyse.decomposition import accuracy
 from thinkcost.analyse.differences import Difference, difference
 from thinkcost.analyse.intervals import Estimate, gap_interval
 from thinkcost.analyse.run_figures import Study, check_run, make_study
-from thinkcost.diagnose.gate import Gate, GateStatus, check_gate, worst_of
+from thinkcost.diagnose.gate import Gate, GateStatus, check_gate, is_surely_past, worst_of
 from thinkcost.diagnose.merged_notes import condensed, merged
 from thinkcost.diagnose.profiles import diagnose
 from thinkcost.diagnose.run_notes import data_notes
 from thinkcost.diagnose.thresholds import Thresholds
 from thinkcost.diagnose.verdict import verdict
 from thinkcost.errors import InputError
+from thinkcost.numerals import with_interval
 from thinkcost.wording import count, listing
 
 
@@ -48,6 +49,8 @@ def make_comparison(
     comparisons = _compared(study, baseline, gate, limits)
     _add_benchmarks(comparisons, study, baseline, gate, limits)
     overall = _compared(whole, baseline, gate, limits) if whole else []
+    if whole:
+        _add_benchmarks(overall, whole, baseline, gate, limits)
     if not comparisons and not overall:
         raise InputError(
             f"there is no run to compare with {baseline!r}. Give another log, or name the column that tells the "
@@ -111,8 +114,16 @@ def _add_benchmarks(changes: list[RunComparison], study: Study, baseline: str, g
             for name, part in study.parts[change.name].items()
             if part.name in of_parts
         ]
-        if change.gate != "fail" and (failing := [each.name for each in change.benchmarks if each.gate == "fail"]):
-            change.verdict += f" But the gate fails on {listing(failing, 3)}."
+        # A large benchmark must not hide the collapse of a small one.
+        if fallen := [each for each in change.benchmarks if each.gate == "fail" and is_surely_past(each, gate)]:
+            falls = (f"{each.name} by {with_interval(each.accuracy_difference, 'points', '+')}" for each in fallen)
+            change.gate = "fail"
+            change.gate_reason = (
+                f"Accuracy changed on {listing(falls, 3)}, which is past the limit. Over all items: "
+                + (change.gate_reason)
+            )
+        elif change.gate != "fail" and (failing := [each.name for each in change.benchmarks if each.gate == "fail"]):
+            change.verdict += f" Taken alone, {listing(failing, 3)} would fail the gate."
 
 
 def _profiles_on_shared_items(contest: Contest, limits: Thresholds) -> tuple[str | None, str | None]:

@@ -58,6 +58,12 @@ def check_gate(change: Difference, gate: Gate) -> Check:
     return Check(checks[0].status, " ".join(check.reason for check in checks))
 
 
+def is_surely_past(change: Difference, gate: Gate) -> bool:
+    """Whether the whole interval of the change in accuracy is past its limit."""
+    gap, limit = change.accuracy_difference, gate.max_accuracy_drop
+    return gap is not None and limit is not None and gap.is_below(-limit)
+
+
 def _failures(missing: Missing | None, gate: Gate) -> Iterator[Check]:
     """Checked whatever limits are given, so that a run cannot pass on its few answers."""
     if not missing or not (rise := missing.failure_difference):

@@ -28,17 +28,17 @@ from thinkcost.wording import count, listing
 
 _GET_MORE = (
     "To get more, add `--samples 8` and a temperature above 0 to `thinkcost run`, or use your harness's repeats "
-    "(`--epochs` in Inspect)."
+    "(`--epochs` in Inspect). Files or folders named seed_0, seed_1 and so on are samples of one run."
 )
 _METHOD = (
     "Tokens are all that an item's samples generate. Shortest-of-k starts k together, and abandons the others when "
     "one finishes. pass@k needs a verifier to pick the right sample, so it is never advised."
 )
 _CHECKED = (
-    "The advice is the cheapest strategy within noise of the most accurate. A chosen strategy is measured on items "
-    "that the choice was not made on, so its accuracy can be below the one in the table of k."
+    "The advice is the cheapest strategy within half a point of the most accurate. The best of many looks too good, "
+    "so each gain in points is measured on items that the choice was not made on."
 )
-_FEW_CUT, _SMALL_GAP = 0.05, 0.005
+_FEW_CUT, _SMALL_GAIN = 0.05, 0.005
 
 
 class Point(msgspec.Struct):
@@ -50,13 +50,13 @@ class Point(msgspec.Struct):
 
 
 class AtTokens(msgspec.Struct):
-    """The best use of some tokens for an item. Each accuracy is from items that the choice was not made on."""
+    """The best use of some tokens for an item. Each gain is from items that the choice was not made on."""
 
     tokens: int
     longer: Point | None  # the most accurate at the run's own lengths
     more: Point | None  # several samples under a lower cap
     more_gains: Estimate | None  # over `longer`
-    best: Point | None  # the cheapest within noise of `longer`; or of `more`, if that is clearly better
+    best: Point | None  # `longer`, unless `more` is clearly better
     best_gains: Estimate | None  # over one sample
 
 
@@ -102,20 +102,26 @@ def _run_samples(run: Run, samples: Samples | None, asked: Sequence[int], tokens
     usual = [*(1 << power for power in range(most.bit_length())), most]
     ks = sorted({1, *(k for k in asked or usual if k <= most)})
     options = gains(samples, ks, _lower_caps(run) if samples.has_tokens and most > 1 else [])
-    points = [_point(strategy, gain, samples) for strategy, gain in options.items()]
+    points = [
+        _point(strategy, gain, samples)
+        for strategy, gain in options.items()
+        if strategy.k in ks or strategy.name == "vote"
+    ]
     result = RunSamples(run.name, len(samples.counts), most, estimated, "")
     result.strategies, result.capped = ([each for each in points if bool(each.cap) == side] for side in (False, True))
     if most == 1:
         result.advice = f"{_why_one(run, samples)} {_GET_MORE}"
     elif not samples.has_tokens:
         result.advice = "The log has no token counts, so it cannot weigh what samples gain against what they cost."
+    elif not samples.correct.any():
+        result.advice = "No sample is correct, so no choice among them can help."
     elif result.items < FEWEST_ITEMS:
         result.advice = f"{count(result.items, 'item')} cannot show which strategy is best."
     else:
         one = options[Strategy("pass", 1)].tokens.mean()
-        ladder = [_round_up(times * one) for times in (1, 4, 16) if times == 1 or times < most]
-        ladder += [_round_up(min(most, 64) * one)]
-        tokens = tokens or ladder[min(2, len(ladder) - 1)]
+        usual_times = min(16, 1 << (most // 2).bit_length() - 1) if most > 3 else most  # so that there can be more
+        ladder = [_round_up(times * one) for times in (1, min(4, usual_times), usual_times, min(most, 64))]
+        tokens = tokens or _round_up(usual_times * one)
         budgets = {budget: _at_tokens(budget, options, samples) for budget in sorted({*ladder, tokens})}
         result.budgets, result.advice = list(budgets.values()), _advice(run, budgets[tokens], points[0])
     return result
@@ -153,26 +159,25 @@ def _point(strategy: Strategy, gain: Gain, samples: Samples) -> Point:
 
 
 def _at_tokens(budget: int, options: dict[Strategy, Gain], samples: Samples) -> AtTokens:
-    def choice(are_capped: bool, errors: float = 0) -> _Choice | None:
-        fitting = {
-            strategy: gain
-            for strategy, gain in options.items()
-            if strategy.name != "pass" and gain.tokens.mean() <= budget and bool(strategy.cap) == are_capped
-            if strategy.k > 1 or not are_capped or budget < options[Strategy("pass", 1)].tokens.mean()
-        }
-        if not fitting:
-            return None
-        strategy, checked = checked_choice(fitting, errors)
-        point = _point(strategy, fitting[strategy]._replace(accuracy=checked), samples)
-        return _Choice(point, _rate(checked, samples))
+    fitting = {each: gain for each, gain in options.items() if each.name != "pass" and gain.tokens.mean() <= budget}
+    at_full_length = {each: gain for each, gain in fitting.items() if not each.cap}
+    most = {each.name: each.k for each in sorted(at_full_length, key=lambda each: each.k)}
+    # A cap counts only where it buys more samples.
+    capped = {each: gain for each, gain in fitting.items() if each.cap and each.k > most.get(each.name, 0)}
 
-    longer, more = choice(False), choice(True)
+    def choice(among: dict[Strategy, Gain]) -> _Choice | None:
+        if not among:
+            return None
+        strategy, checked = checked_choice(among)
+        return _Choice(_point(strategy, among[strategy], samples), _rate(checked, samples))
+
+    longer, more = choice(at_full_length), choice(capped)
     gap = gap_interval(more.accuracy - longer.accuracy) if longer and more else None
-    best = choice(not longer or bool(gap and gap.is_above(_SMALL_GAP)), errors=1)
+    best = more if not longer or gap and gap.is_above(0) else longer
     one = _rate(pass_at(1, samples.counts, samples.correct), samples)
     gain = gap_interval(best.accuracy - one) if best else None
-    at_full_length, capped, advised = (each.point if each else None for each in (longer, more, best))
-    return AtTokens(budget, at_full_length, capped, gap, advised, gain)
+    first, second, advised = (each.point if each else None for each in (longer, more, best))
+    return AtTokens(budget, first, second, gap, advised, gain)
 
 
 def label(point: Point) -> str:
@@ -187,20 +192,23 @@ def _advice(run: Run, at: AtTokens, one: Point) -> str:
         return f"{text}Nothing that was tried fits. `thinkcost budget` shows one sample under lower caps."
     if gap := at.more_gains:
         answers = {
-            "More": gap.is_above(_SMALL_GAP),
-            "Longer": gap.is_below(-_SMALL_GAP),
+            "More": gap.is_above(0),
+            "Longer": gap.is_below(0),
             "It hardly matters": gap.is_above(-0.02) and gap.is_below(0.02),
         }
         answer = next(filter(answers.get, answers), "The data cannot tell")
         text += f"{answer}: more samples under a lower cap change accuracy by {with_interval(gap, 'points', '+')}. "
-    figures = (
-        f"{value_text(best.accuracy, '%')} at {value_text(best.mean_tokens, 'tokens')} tokens, "
-        f"{with_interval(gain, 'points', '+')} against one sample at {value_text(one.mean_tokens, 'tokens')}"
+    elif at.longer:
+        text += "The log cannot show that, as no cap that was tried buys more of its samples. "
+    own, single = (
+        f"{value_text(each.accuracy, '%')} at {value_text(each.mean_tokens, 'tokens')}" for each in (best, one)
     )
-    if gain.is_above(0) or not at.longer:
+    figures = f"{own} tokens, against {single} for one sample. Checked on other items, it differs by "
+    figures += with_interval(gain, "points", "+")
+    if gain.is_above(0) and best.k > 1 or not at.longer:
         text += f"Use {label(best)}: {figures}."
-    elif best.k == 1:
-        text += "Keep one sample: nothing else that fits is more accurate."
+    elif best.k == 1 or gain.value < _SMALL_GAIN:
+        text += "Keep one sample: nothing else that fits shows a gain."
     else:
         text += f"No strategy is sure to beat one sample. The likeliest is {label(best)}: {figures}."
     if (cut := float(run.cut_by_cap.mean())) >= _FEW_CUT:
@@ -221,6 +229,8 @@ def _notes(run: Run, samples: Samples, asked: Sequence[int]) -> Iterator[str]:
         return
     if most > MOST_REPLAYED:
         yield f"Only pass@k uses more than {MOST_REPLAYED} samples of an item."
+    if more := int((samples.counts >= 2 * most).sum()):
+        yield f"{count(more, 'item')} had {2 * most} or more samples, but k stops at what nine items in ten have."
     if fewer := int((samples.counts < most).sum()):
         yield f"{count(fewer, 'item')} had fewer than {most} samples, so the figures for a high k may be a little low."
     if not samples.can_vote:

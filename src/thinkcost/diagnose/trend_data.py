@@ -54,7 +54,7 @@ class SeriesTrend(msgspec.Struct):
     tokens_estimated: bool
     verdict: str
     sentences: list[str]  # of the verdict
-    ship: int | None
+    ship: int | float | None
     changes: list[TrendChange]
     points: list[Point]
 
@@ -72,12 +72,12 @@ def make_trend(all_series: list[Series], limits: Thresholds, notes: list[str]) -
 
 
 def _trend(course: Course, limits: Thresholds) -> SeriesTrend:
-    series, points = course.series, []
-    for place, (responses, own) in enumerate(course.estimates()):
+    series, points, estimates = course.series, [], list(course.estimates())
+    for place, (responses, own) in enumerate(estimates):
         completion = cuts.mapped(lambda rate: 1 - rate) if (cuts := own["cut_rate"]) else None
         points.append(Point(series.ats[place], series.label(place), responses, completion=completion, **own))
     found = course.changes()
-    ship, sentences = None, about_changes(course, events(found))
+    ship, sentences = None, about_changes(course, events(found), [own for _, own in estimates])
     if series.over == "step":
         ship, advice = to_ship(course, [point.accuracy for point in points], limits.peer_accuracy)
         sentences.append(advice)

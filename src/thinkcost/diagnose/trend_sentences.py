@@ -6,6 +6,7 @@ from functools import partial
 
 import polars as pl
 
+from thinkcost.analyse.change_points import Shift
 from thinkcost.analyse.intervals import Estimate
 from thinkcost.analyse.run_figures import make_study
 from thinkcost.analyse.runs import split_runs
@@ -14,7 +15,7 @@ from thinkcost.diagnose.headlines import about_doubt
 from thinkcost.numerals import money, percent, points, rounded, small_percent, value_text
 from thinkcost.wording import count, listing
 
-_MOST_TOLD, _MOST_RANKED = 3, 20
+_MOST_TOLD, _MOST_RANKED, _FEWEST_RESPONSES, _FEW_POINTS = 3, 20, 20, 20
 
 
 def events(changes: list[Change]) -> list[list[Change]]:
@@ -37,16 +38,38 @@ def _may_join(change: Change, event: list[Change]) -> bool:
     return overlap and (is_there or not is_vaguer) and all(other.of != change.of for other in event)
 
 
-def about_changes(course: Course, found: list[list[Change]]) -> list[str]:
-    if not found:
-        return ["No change stands out from noise."]
-    told = sorted(
-        sorted(found, key=partial(_importance, course), reverse=True)[:_MOST_TOLD], key=lambda event: event[0].shift.at
-    )
-    sentences = [" ".join(_about_event(course, event)) for event in told]
+def about_changes(course: Course, found: list[list[Change]], figures: list[dict[str, Estimate | None]]) -> list[str]:
+    told = sorted(found, key=partial(_importance, course), reverse=True)[:_MOST_TOLD]
+    sentences = [" ".join(_about_event(course, event)) for event in sorted(told, key=lambda event: event[0].shift.at)]
     if rest := len(found) - len(told):
-        sentences.append(f"For {count(rest, 'lesser change')}, add --details.")
+        sentences.append(f"--details lists {count(rest, 'lesser change')}.")
+    explained = {*course.cyclic, *(change.of for event in found for change in event)}
+    for key in ("accuracy", "mean_tokens") if len(figures) < _FEW_POINTS else ():
+        sentences += [] if key in explained else _swings(course, key, [each[key] for each in figures])
+    if not sentences:
+        is_small = course.series.rows.height < _FEWEST_RESPONSES
+        sentences.append("Too few responses to show a change." if is_small else "No change stands out from noise.")
+    if titles := listing(FIGURES[key].title for key in course.cyclic):
+        every = "day" if course.series.bin == "hour" else "week"
+        sentences.append(f"A pattern that repeats every {every} is not counted as change: in {titles}.")
     return sentences
+
+
+def _swings(course: Course, key: str, estimates: list[Estimate | None]) -> list[str]:
+    """On two points that are much further apart than their intervals."""
+    title, unit, *_ = FIGURES[key]
+    known = [
+        (each.value, each.high - each.low, course.series.label(point))
+        for point, each in enumerate(estimates)
+        if each and each.low is not None and each.high is not None
+    ]
+    if not known:
+        return []
+    (low, one, lowest), (high, other, highest) = min(known), max(known)
+    if high - low <= max(1.5 * (one + other), 0.02 if unit == "%" else 0.1 * low):
+        return []
+    ends = f"{amount(low, unit)} ({lowest}) and {amount(high, unit)} ({highest})"
+    return [f"There are swings in {title}, between {ends}. So few points cannot show whether they last."]
 
 
 def _importance(course: Course, event: list[Change]) -> float:
@@ -63,10 +86,10 @@ def _importance(course: Course, event: list[Change]) -> float:
 
 def when(course: Course, change: Change) -> str:
     shift, label = change.shift, course.series.label
-    if shift.reached == shift.at + 1:
-        return f"Across {label(shift.at)} and {label(shift.reached)}"
     if shift.reached > shift.at:
-        return f"Gradually, from {label(shift.at)} to {label(shift.reached)}"
+        return f"{'From' if course.series.bin else 'Starting at'} {label(shift.at)} and until {label(shift.reached)}"
+    if course.series.follows_a_gap(shift.at):
+        return f"Between {label(shift.at - 1)} and {label(shift.at)}, where the log has a gap"
     if shift.latest - shift.earliest > 2:
         return f"Around {label(shift.at)} (between {label(shift.earliest)} and {label(shift.latest)})"
     return (
@@ -79,7 +102,7 @@ def _about_event(course: Course, event: list[Change]) -> Iterator[str]:
     implied = {"mean_tokens_correct", "mean_tokens_wrong"}  # if both moved, the mean of all says it
     told = [each for each in event if each.of not in implied or not {*implied, "mean_tokens"} <= keys]
     told.sort(key=lambda change: list(FIGURES).index(change.of))
-    yield f"{when(course, event[0])}, {'; '.join(map(_movement, told))}."
+    yield f"{when(course, event[0])}, {'; '.join(_movement(course, each, event[0].shift) for each in told)}."
     if moved := course.moved(event[0].shift):
         yield f"With it, {'; '.join(map(_about_moved, moved))}."
     for change in event:
@@ -100,11 +123,16 @@ def amount(value: float, unit: str) -> str:
     )
 
 
-def _movement(change: Change) -> str:
+def _movement(course: Course, change: Change, told_at: Shift) -> str:
+    start, stop = change.shift.start, change.shift.stop
+    if start < told_at.at <= told_at.reached < stop:  # the means must be on either side of the place that is named
+        before, after = course.mean(change.of, start, told_at.at), course.mean(change.of, told_at.reached, stop)
+        if after > before if change.shift.is_rise else after < before:
+            change = change._replace(before=before, after=after)
     title, unit, *_ = FIGURES[change.of]
-    before, after = (amount(value, unit) for value in (change.before, change.after))
-    size = "" if unit == "%" else f" ({rounded(change.after / change.before)}×)"
-    return f"{title} {'rose' if change.shift.is_rise else 'fell'} from {before} to {after}{size}"
+    old, new = (amount(value, unit) for value in (change.before, change.after))
+    size = "" if unit == "%" or not change.before else f" ({rounded(change.after / change.before)}×)"
+    return f"{title} {'rose' if change.shift.is_rise else 'fell'} from {old} to {new}{size}"
 
 
 def _about_moved(moved: Moved) -> str:
@@ -117,7 +145,15 @@ def _about_moved(moved: Moved) -> str:
     )
 
 
-def to_ship(course: Course, accuracies: list[Estimate | None], margin: float) -> tuple[int | None, str]:
+def _unplaced_rivals(course: Course, least: float) -> str:
+    """Such as a last checkpoint that is named final."""
+    rows = course.series.unplaced.drop_nulls("correct")
+    runs = rows.group_by("run", "file", maintain_order=True).agg(accuracy=(pl.col("outcome") == "correct").mean())
+    rivals = runs.filter(pl.col("accuracy") >= least).sort("accuracy", descending=True).head(1).rows()
+    return "".join(f"{run} in {file} ({percent(accuracy)} accurate)" for run, file, accuracy in rivals)
+
+
+def to_ship(course: Course, accuracies: list[Estimate | None], margin: float) -> tuple[float | None, str]:
     """The checkpoint that the data shows to be best, by the rule that names a best run."""
     graded = {point: accuracy.value for point, accuracy in enumerate(accuracies) if accuracy}
     cannot = "The data cannot tell which checkpoint to ship"
@@ -125,6 +161,8 @@ def to_ship(course: Course, accuracies: list[Estimate | None], margin: float) ->
         return None, f"{cannot}: that needs grades."
     if not course.is_paired:
         return None, f"{cannot}, as the steps answer different items. Evaluate a few on the same ones."
+    if others := _unplaced_rivals(course, max(graded.values()) - margin):
+        return None, f"{cannot}: {others} may be the best, but has no step. `thinkcost report` ranks them all."
     best = sorted(graded, key=graded.__getitem__, reverse=True)[:_MOST_RANKED]
     names = {point: course.series.label(point) for point in best}
     rows = course.series.rows.filter(pl.col("point").is_in(best))

@@ -7,11 +7,15 @@ from typing import Any
 from thinkcost.measure.claims.values import number_of, value_of
 
 MOST_SAMPLES = 32
-_FIRST_LEAD = 3.5  # in votes of average weight
+_FIRST_LEAD = 3.25  # in votes of average weight
+_LONG = 8000  # tokens, at which a vote has a quarter of the highest weight
 
 
 class Vote:
-    """Takes the final answers of samples to one prompt, until one answer leads by enough or there are `most`."""
+    """Takes the final answers of samples to one prompt, until one answer leads by enough or there are `most`.
+
+    Shorter samples weigh more.
+    """
 
     def __init__(self, most: int = MOST_SAMPLES) -> None:
         if not hasattr(most, "__index__") or most < 1:
@@ -25,7 +29,7 @@ class Vote:
     def add(self, answer: Any, tokens: int) -> bool:
         """True once there are enough. Give None for a sample that was cut off or has no answer."""
         key = answer_key(answer)
-        if tokens is None or not (0 if key else -1) < tokens < math.inf:
+        if tokens is None or not 0 <= tokens < math.inf:
             raise ValueError(f"tokens must be the number that the sample generated, not {tokens!r}")
         self.samples, self.tokens = self.samples + 1, self.tokens + tokens
         if key:
@@ -39,8 +43,8 @@ class Vote:
 
 
 def weight_of(tokens: Any) -> Any:
-    """Among the samples of one item, the shorter ones are right more often."""
-    return 1 / tokens
+    """Among the samples of one item, the shorter ones are right more often. But a quick guess must not decide alone."""
+    return 1 / (1 + tokens / _LONG) ** 2
 
 
 def is_decided(lead: Any, total_weight: Any, votes: Any, samples: int, most: int) -> Any:
@@ -50,7 +54,7 @@ def is_decided(lead: Any, total_weight: Any, votes: Any, samples: int, most: int
 
 def answer_key(answer: Any) -> str:
     """The same for all spellings of one answer, and empty for none."""
-    text = "" if answer is None else str(answer).strip()
+    text = "" if answer is None or answer != answer else str(answer).strip()  # NaN is how pandas says None
     if re.search(r"[(\[].*,.*[)\]]", text):  # in a point or an interval, the brackets matter
         return re.sub(r"\\(?:left|right|[,;! ])|[\s$]", "", text).replace("dfrac", "frac")
     value = value_of(text) if text else None

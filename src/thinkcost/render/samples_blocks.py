@@ -1,4 +1,4 @@
-"""The result of `samples` as blocks. Each run ends with its advice."""
+"""The result of `samples` as blocks. The advice comes last in a terminal, so it stays on screen."""
 
 from collections.abc import Callable
 
@@ -22,7 +22,7 @@ _MOST_IN_FULL = 4
 _TITLES = {"pass": "pass@k", "majority": "majority", "shortest": "shortest", "vote": "Vote"}
 
 
-def samples_blocks(samples: SamplesData, details: bool) -> list[Block]:
+def samples_blocks(samples: SamplesData, advice_first: bool, details: bool) -> list[Block]:
     blocks: list[Block] = []
     for run in samples.runs:
         if details or len(samples.runs) <= _MOST_IN_FULL:
@@ -31,7 +31,8 @@ def samples_blocks(samples: SamplesData, details: bool) -> list[Block]:
     if not blocks:
         blocks = [*summary(samples), Paragraph("Add --details for each run's strategies.", style="faint")]
     advice = [Paragraph(run.advice, run.name if len(samples.runs) > 1 else "", "strong") for run in samples.runs]
-    return [*blocks, Notes(samples.notes), Heading("What to use"), *advice]
+    blocks.append(Notes(samples.notes))
+    return [Heading("What to use"), *advice, *blocks] if advice_first else [*blocks, Heading("What to use"), *advice]
 
 
 def title(run: RunSamples) -> str:

@@ -19,7 +19,7 @@ def trend_blocks(trend: TrendData, details: bool, with_charts: bool = True) -> l
         blocks.append(Heading(title(series)))
         blocks += _charts(series) if with_charts and len(series.points) > 3 else []
         blocks += point_table(series) if details or len(series.points) <= (3 if series.bin else _MOST_LISTED) else []
-        blocks += _changes(series) if details else []
+        blocks += _changes(series) if details or not with_charts else []
         blocks += [Paragraph(sentence, style="strong") for sentence in series.sentences]
     if not details and (hidden := trend.series[MOST_SERIES:]):
         changed = [series.name for series in hidden if series.changes]

@@ -1,4 +1,4 @@
-"""What the paths of files say: a name for their run, and a step or a benchmark that only a folder's name gives."""
+"""What the paths of files say: a name for their run, and a step or a benchmark that only a path gives."""
 
 import re
 from collections import defaultdict
@@ -11,9 +11,14 @@ from typing import NamedTuple
 _EXTENSIONS = re.compile(r"(\.(jsonl?|ndjson|csv|tsv|txt|parquet|xlsx|eval|log|gz|zstd?))+$", re.IGNORECASE)
 _REPEAT = re.compile(r"(?<![a-z])(seed|rs|rep|repeat|trial|shard|part)[-_= ]?\d+", re.IGNORECASE)
 _STEP = re.compile(r"(?:global[-_]?)?(?:steps?|checkpoint|ckpt|iter)[-_= ]?(\d{1,9})", re.IGNORECASE)
-_BENCHMARK = re.compile(
+_KNOWN = (
     r"(?i)(gsm-?8k|math|aime|amc|mmlu|gpqa|arc|bbh|hmmt|olympiad|minerva|aqua|sat|human-?eval|mbpp|live-?code-?bench|lcb"
-    r"|hellaswag|ifeval|mgsm|svamp|gaokao|simple-?qa|hle|drop|medqa|theorem-?qa)(?![a-z])(?!.eval)[\w.-]*|\w+bench"
+    r"|hellaswag|ifeval|mgsm|svamp|gaokao|simple-?qa|hle|drop|medqa|theorem-?qa)"
+)
+_BENCHMARK = re.compile(rf"{_KNOWN}(?![a-z])(?!.eval)[\w.-]*|\w+bench")
+# A file's name often goes on with its run, as in gsm8k_tuned.
+_ONLY_BENCHMARK = re.compile(
+    rf"{_KNOWN}([-_]?((20)?2\d|500|diamond|main|pro|math|bench|test|challenge|easy|plus))*|[a-z]+-?bench"
 )
 _MOST_COMPARED = 500  # files whose items are compared with each other's
 
@@ -103,7 +108,20 @@ def _take_benchmarks(files: list[File], paths: dict[str, list[str]]) -> dict[str
             if any(len(paths[name]) == 1 for name in folders):
                 break
         return folders
-    return {}
+    return _take_benchmark_files(files, paths)
+
+
+def _take_benchmark_files(files: list[File], paths: dict[str, list[str]]) -> dict[str, str]:
+    """The same, where a run's folder has a file for each benchmark."""
+    stems = {file.name: paths[file.name][-1] for file in files}
+    names = set(stems.values())
+    mostly_known = sum(bool(_ONLY_BENCHMARK.fullmatch(name)) for name in names) >= max(2, 0.6 * len(names))
+    are_numbered = len({re.sub(r"\d+", "", name) for name in names}) == 1  # as shards and steps are
+    if not mostly_known and (are_numbered or not _part_items(files, stems)):
+        return {}
+    for name in stems:
+        paths[name] = paths[name][:-1] or ["responses"]
+    return stems
 
 
 def _part_items(files: list[File], folders: dict[str, str]) -> bool:

@@ -179,33 +179,31 @@ def _waterfall() -> Any:
 
 
 def _by_line() -> Any:
-    """A colour and a shape for each line, so that they differ in grey too."""
+    """The colour of each line, and that of its points with their shape, so that they differ in grey too."""
     legend = alt.Legend(title=None, orient="bottom", labelColor=_INK, labelLimit=320, columns=2, symbolOpacity=1)
-    order = alt.EncodingSortField("order", op="min")
-    return alt.Color("line:N", scale=alt.Scale(range=_LINES), sort=order, legend=legend), alt.Shape(
-        "line:N", sort=order, legend=legend
-    )
+    own: Any = {"shorthand": "line:N", "scale": alt.Scale(range=_LINES), "sort": None}
+    return alt.Stroke(**own, legend=None), alt.Fill(**own, legend=legend), alt.Shape("line:N", sort=None, legend=legend)
 
 
 def _benchmarks() -> Any:
     x = alt.X("value:Q", title="accuracy", scale=alt.Scale(zero=True), axis=alt.Axis(format="%", tickCount=5))
-    colour, shape = _by_line()
+    stroke, *symbol = _by_line()
     offset = alt.YOffset("order:O")
-    runs = _layer("run").encode(x, _names().scale(paddingInner=0.35), colour, offset)
+    runs = _layer("run").encode(x, _names().scale(paddingInner=0.35), offset)
     return alt.layer(
-        runs.mark_rule(strokeWidth=1.5).encode(x="low:Q", x2="high:Q"),
-        runs.mark_point(size=60, filled=True, opacity=1).encode(shape, tooltip=["line:N", "name:N", "figures:N"]),
+        runs.mark_rule(strokeWidth=1.5).encode(stroke, x="low:Q", x2="high:Q"),
+        runs.mark_point(size=60, filled=True, opacity=1).encode(*symbol, tooltip=["line:N", "name:N", "figures:N"]),
     )
 
 
 def _strategies() -> Any:
     x = alt.X("tokens:Q", **_tokens_axis("tokens for an item (log scale)", log=True))
     y = alt.Y("value:Q", title="accuracy", scale=alt.Scale(zero=False), axis=alt.Axis(format="%", tickCount=5))
-    colour, shape = _by_line()
-    points = _layer("strategy").encode(x, y, colour)
+    stroke, *symbol = _by_line()
+    points = _layer("strategy").encode(x, y)
     return alt.layer(
-        points.mark_line(strokeWidth=1.75),
-        points.mark_point(size=55, filled=True, opacity=1).encode(shape, tooltip=["name:N", "figures:N"]),
+        points.mark_line(strokeWidth=1.75).encode(stroke),
+        points.mark_point(size=55, filled=True, opacity=1).encode(*symbol, tooltip=["name:N", "figures:N"]),
     )
 
 

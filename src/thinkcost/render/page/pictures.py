@@ -24,7 +24,7 @@ def picture(charts: list[Chart], format: str) -> bytes:
         "vconcat": views,
         "config": config,
         "spacing": 30,
-        "resolve": {"scale": dict.fromkeys(["color", "shape", "fill"], "independent")},
+        "resolve": {"scale": dict.fromkeys(["color", "shape", "fill", "stroke"], "independent")},
     }
     # No address is allowed, so that nothing in a log can make the converter fetch one.
     if format == "svg":

@@ -43,7 +43,6 @@ def strategies(run: RunSamples) -> list[Chart]:
         {
             "layer": "strategy",
             "line": _STRATEGIES[point.name],
-            "order": list(_STRATEGIES).index(point.name),
             "name": label(point),
             "tokens": point.mean_tokens.value,
             "value": point.accuracy.value,
