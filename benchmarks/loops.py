@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+import thinkcost
 from thinkcost.measure.traces import LoopGuard, measure_traces
 
 
@@ -80,6 +81,16 @@ def context_2048(data):
     ]
 
 
+def ten_languages(data):
+    """Those that end with the gold answer. Each row's output begins with its prompt."""
+    table = thinkcost.load(data / "studies/ten-languages")
+    rows = zip(records(data, "studies/ten-languages/*"), table["outcome"], strict=True)
+    return [
+        Trace(row["output"].partition("<|im_start|>assistant")[2], row["prompt"], correct=outcome == "correct")
+        for row, outcome in rows
+    ]
+
+
 def source_code():
     folder = Path(sysconfig.get_path("stdlib"))
     paths = [path for path in sorted(folder.rglob("*.py")) if not {"site-packages", "test"} & set(path.parts)]
@@ -98,12 +109,12 @@ def word_grams(text, size):
     return zip(grams(text.split(), size), ends[size - 1 :], strict=True)
 
 
-def high_repetition(text):
+def high_repetition(text, _):
     counts = Counter(grams(text.split(), 4))
     return len(text) if sum(count > 1 for count in counts.values()) > 0.15 * len(counts) else None
 
 
-def frequent_gram(text):
+def frequent_gram(text, _):
     seen = Counter()
     for gram, end in word_grams(text, 30):
         seen[gram] += 1
@@ -112,7 +123,7 @@ def frequent_gram(text):
     return None
 
 
-def stale_words(text):
+def stale_words(text, _):
     seen, window, stale = Counter(), deque([False] * 1000), 0
     for gram, end in word_grams(text, 12):
         window.append(seen[gram] >= 2)
@@ -123,8 +134,8 @@ def stale_words(text):
     return None
 
 
-def loop_guard(text):
-    guard = LoopGuard()
+def loop_guard(text, prompt=None, part=None):
+    guard = LoopGuard(prompt, part)
     guard.feed(text)
     return guard.loop_stop
 
@@ -146,8 +157,8 @@ class Tally(NamedTuple):
 
 
 def tally(rule, traces):
-    cut = [(len(trace.text), rule(trace.text)) for trace in traces if trace.cut]
-    correct = [rule(trace.text) is not None for trace in traces if trace.correct]
+    cut = [(len(trace.text), rule(trace.text, trace.prompt)) for trace in traces if trace.cut]
+    correct = [rule(trace.text, trace.prompt) is not None for trace in traces if trace.correct]
     saved = [size - stop for size, stop in cut if stop is not None]
     return Tally(len(cut), len(saved), sum(saved) / max(sum(size for size, _ in cut), 1), len(correct), sum(correct))
 
@@ -204,7 +215,8 @@ def main(data):
     columns = {}
     for name, traces in ("cut at 512 tokens", cap_512(data)), ("cut at 2,048 tokens", context_2048(data)):
         columns[f"{name}, of {len(traces)}"] = [str(t.cut_stopped) for t in tallies(traces)]
-    for name, traces in ("other models' good responses", other_models(data)), ("source files", source_code()):
+    good = {"other models' good responses": other_models(data), "correct, in ten languages": ten_languages(data)}
+    for name, traces in (good | {"source files": source_code()}).items():
         found = tallies(traces)
         columns[f"{name}, of {found[0].correct:,}"] = [str(t.correct_stopped) for t in found]
     print_table(columns)

@@ -74,17 +74,19 @@ def counter_loop(data):
     gaps = [data[end : number.start()] for end, number in zip([0, *ends], numbers, strict=False)]
     values, loops = [int(number[0][-18:]) for number in numbers], []
     for per_round in range(1, 9):
-        first, steps, score = 0, set(), 0
+        first, steps, score = 0, [], 0
         for index in range(len(numbers)):
             earlier = index - per_round
             step = values[index] - values[earlier] if earlier >= 0 else None
-            steps |= {step} - {0}
+            steps += [step] if step else []
             score += len(gaps[index])
-            if step is None or gaps[index] != gaps[earlier] or len(steps) > 1:
-                first, steps, score = index, set(), 0
+            is_steady = earlier >= per_round and step == values[earlier] - values[earlier - per_round]
+            if step is None or gaps[index] != gaps[earlier] or step and step != steps[0] and not is_steady:
+                first, steps, score = index, [], 0
             elif step:
                 period = ends[index] - ends[earlier]
-                if score >= proof(1024 if period >= 20 * abs(step) else 5000, ends[first], period):
+                needed = proof(1024 if period >= 20 * abs(step) else 5000, ends[first], period)
+                if score >= (needed if len(set(steps)) == 1 else 8000):
                     loops.append((ends[index] + 1, ends[first]))
                     break
     return min(loops, key=lambda loop: loop[0], default=None)

@@ -148,7 +148,7 @@ def test_the_gate_fails_if_a_small_benchmark_surely_collapses():
     ],
 )
 def test_a_file_for_each_benchmark(tmp_path, names, are_benchmarks):
-    for run in "base", "tuned":
+    for run in "old", "new":
         (tmp_path / run).mkdir()
         for size, name in enumerate(names, 20):
             own = [
@@ -157,4 +157,4 @@ def test_a_file_for_each_benchmark(tmp_path, names, are_benchmarks):
             ]
             write_lines(tmp_path / run / f"{name}.jsonl", own)
     found = {run.name: [part.name for part in run.benchmarks] for run in thinkcost.analyze(tmp_path).data.runs}
-    assert (found == dict.fromkeys(["base", "tuned"], sorted(names))) == are_benchmarks
+    assert (found == dict.fromkeys(["old", "new"], sorted(names))) == are_benchmarks

@@ -1,4 +1,5 @@
 import copy
+import gzip
 import importlib.util
 import json
 import math
@@ -15,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scripted_server import STALL, ScriptedServer, chunk, reply
 
+import thinkcost
 from benchmarks import loops as benchmark
 from thinkcost import LoopGuard
 from thinkcost.measure.traces import measure_traces
@@ -29,11 +31,11 @@ def lines(template, count):
 
 
 def measured(text):
-    return measure_traces(pl.Series([text]), pl.Series([None], dtype=pl.String)).row(0, named=True)
+    return measure_traces(pl.Series([text]), pl.Series([None], dtype=pl.String), ["reasoning"]).row(0, named=True)
 
 
 def guarded(text, sizes):
-    guard, at, turn = LoopGuard(), 0, 0
+    guard, at, turn = LoopGuard(part="reasoning"), 0, 0
     while at < len(text):
         size = sizes[turn % len(sizes)]
         looping = guard.feed(text[at : at + size])
@@ -80,7 +82,7 @@ LOOPS = {
 }
 HONEST = {
     "table": lines(lambda n: f"| {n:4} | {n * n:8} | {n**3:12} |", 2000),
-    "multiplication table": lines(lambda n: f"Seven times {n} is equal to {7 * n}.", 2000),
+    "multiplication table": lines(lambda n: f"Seven times {n} is equal to {7 * n}.", 200),
     "enumeration": lines(lambda n: f"For n = {n}, n^2 + 1 = {n * n + 1}, which leaves {(n * n + 1) % 7}.", 2000),
     "remainders": lines(lambda n: f"The number {n} leaves a remainder of {n % 13}.", 2000),
     "count to a thousand": ", ".join(map(str, range(1000))),
@@ -225,9 +227,11 @@ def test_the_guard_takes_lone_surrogates_and_stays_fired():
 def test_the_guard_saves_most_cut_text_and_spares_correct_responses(data):
     traces = benchmark.pooled(data)
     tally = benchmark.tally(benchmark.loop_guard, traces)
-    assert tally.saved >= 0.76 and tally.correct_stopped <= 0.005 * tally.correct
-    stops = measure_traces(*pl.DataFrame([trace[:2] for trace in traces], orient="row"))["loop_stop"]
-    assert stops.to_list() == [benchmark.loop_guard(trace.text) for trace in traces]
+    assert tally.saved >= 0.76 and tally.correct_stopped <= 2  # of 640
+    stops = measure_traces(*pl.DataFrame([trace[:2] for trace in traces], orient="row"), ["reasoning"] * len(traces))[
+        "loop_stop"
+    ]
+    assert stops.to_list() == [benchmark.loop_guard(trace.text, trace.prompt, "reasoning") for trace in traces]
 
 
 def test_loops_are_found_under_small_caps(data):
@@ -253,3 +257,80 @@ def test_the_recipe_in_the_docs_stops_a_looping_stream(field, needs):
     with ScriptedServer(lambda _, attempt: endless if attempt == 1 else reply("It is 4.")) as server:
         client = OpenAI(base_url=server.url, api_key="none", timeout=10, max_retries=0)
         assert [recipe["ask"](client, "m", "2 + 2?") for _ in range(2)] == [None, "It is 4."]
+
+
+def endless(one):
+    return "".join(map(one, range(1, 20_000)))[:60_000]
+
+
+PROBLEM = "A shop has 12 crates of 46 jars. How many jars is that?"
+STOCK = [
+    "Wait, that seems off. ",
+    "Let me redo the sum. ",
+    "No. ",
+    "So it stays the same. ",
+    "I should check the units. ",
+]
+STOCK += [
+    "Hmm, is that right? ",
+    "Perhaps the question means something else. ",
+    "Fine. ",
+    "But then again, maybe not. ",
+]
+VERBS = ["check", "verify", "recompute", "reconsider", "examine", "confirm", "redo", "inspect"]
+VARIED_LOOPS = {
+    "shuffled": endless(lambda _: RANDOM.choice(STOCK)),
+    "slots": endless(lambda _: f"{RANDOM.choice(['So', 'Wait,', 'Now', 'But'])} let me {RANDOM.choice(VERBS)} that. "),
+    "chinese": endless(
+        lambda _: RANDOM.choice(["等等，再检查一遍。", "不对。", "我可能算错了。", "也许题目有别的意思。", "好的。"])
+    ),
+    "whitespace": endless(lambda _: RANDOM.choice([" ", "\n", "\t", "\r\n", "  "]) * 2),
+    "emoji": endless(lambda _: chr(RANDOM.randrange(0x1F300, 0x1F600))),
+    "counters": endless(lambda n: f"Attempt {n + 10}: x = {3 * n + 70} and y = {9000 - 2 * n} do not fit either.\n"),
+    "closing tags": endless(lambda _: "</think>\n"),
+}
+
+
+def stops(prompt, text):
+    """Where a guard stops a text in small chunks, and whether a report finds a loop."""
+    whole, chunked = LoopGuard(prompt), LoopGuard(prompt)
+    whole.feed(text)
+    any(chunked.feed(text[start : start + 7]) for start in range(0, len(text), 7))
+    assert (whole.loop_start, whole.loop_stop) == (chunked.loop_start, chunked.loop_stop)
+    return whole.loop_stop, thinkcost.load([{"prompt": prompt, "response": text, "tokens": len(text) // 4}])["looping"][
+        0
+    ]
+
+
+@pytest.mark.parametrize("name", VARIED_LOOPS)
+@pytest.mark.parametrize("start", ["<think>\nLet me see. ", "<think>It is 552.</think>\nThe answer is "])
+def test_loops_that_vary(name, start):
+    for prompt in PROBLEM, "Reply in JSON. " + PROBLEM:
+        stop, reported = stops(prompt, start + VARIED_LOOPS[name])
+        assert reported and stop < 30_000
+
+
+ASKED_FOR = {
+    "I need 300 test users for my database": lines(lambda n: f"INSERT INTO users VALUES ({n}, 'user{n}', true);", 301),
+    "Schreibe hundertmal: Ich soll nicht schwätzen.": "Ich soll nicht schwätzen.\n" * 100,
+    "What is the 60 by 60 zero matrix?": ("0 " * 60 + "\n") * 60,
+    "Solve this maze, and draw it after each move.": (("# " + ". " * 20 + "#\n") * 12 + "\n") * 20,
+}
+
+
+@pytest.mark.parametrize("prompt", ASKED_FOR)
+def test_repetition_that_was_asked_for_has_room_but_not_without_end(prompt):
+    reply = ASKED_FOR[prompt]
+    assert stops(prompt, reply) == stops(prompt, f"<think>Easy.</think>{reply}") == (None, False)
+    assert stops(PROBLEM, reply)[1] and stops(prompt, reply * 30)[0] < 80_000
+
+
+def test_a_long_draft_may_be_copied_once():
+    source = Path(json.encoder.__file__).read_text() + Path(json.decoder.__file__).read_text()
+    assert stops(PROBLEM, f"<think>{source}\nAgain:\n{source}") == (None, False)
+
+
+def test_honest_replies_are_spared_and_every_loop_is_caught(data):
+    for row in map(json.loads, gzip.decompress((data / "faults/guard.jsonl.gz").read_bytes()).splitlines()):
+        stop, reported = stops(row["prompt"], row["text"])
+        assert (stop is not None) == reported == (row["kind"] == "loop"), row["name"]

@@ -2,44 +2,15 @@
 
 import polars as pl
 
-_NAME = "[Tt]hink|THINK|[Tt]hinking|reasoning|[Tt]hought|scratchpad|seed:think|mm:think|longcat_think"
-_OPEN = "|".join(
-    [
-        f"<(?:{_NAME})>",
-        r"\[THINK\]",
-        "◁think▷",
-        r"<\|(?:begin_of_thought|START_THINKING|inner_prefix)\|>",
-        r"<\|channel\|>analysis<\|message\|>",
-        r"<\|channel>thought",
-        r"<\|im_start\|>think",
-    ]
-)
-_CLOSE = "|".join(
-    [
-        f"</(?:{_NAME})>",
-        r"\[/THINK\]",
-        "◁/think▷",
-        r"<\|(?:end_of_thought|begin_of_solution|END_THINKING|inner_suffix)\|>",
-        r"<\|channel\|>final ?(?:<\|constrain\|>[a-z]+)?<\|message\|>",
-        "assistantfinal",
-        r"<channel\|>",
-        r"<\|im_start\|>answer",
-        r"\[BEGIN FINAL RESPONSE\]",
-    ]
-)
-# Special tokens around a turn or a solution, which belong to neither part.
-_FRAME = (
-    r"<\|start\|>assistant|<\|(?:end|return|im_end|end_of_solution|START_RESPONSE|END_RESPONSE)\|>"
-    r"|\[END FINAL RESPONSE\]"
-)
+from thinkcost.measure.marker_patterns import CLOSE, FRAME, OPEN, STARTS_OPEN
+
 # A harmony reply without its special tokens runs the channel's name into the first word: "analysisWe need".
 _BARE_OPEN = r"^analysis([A-Z][a-z'’]{0,12}[,:]? [^=(])"
-_STARTS_OPEN = rf"^\s*(?:(?:{_FRAME}|<s>)\s*)?(?:{_OPEN})"
 # A marker that is talked about stands inside a sentence: as a short pair, or before a quote, a stop or "tag".
 # Unicode classes such as \w or \b would make this search a hundred times slower.
 _MENTION = (
-    rf"[ `\"'(](?:(?:{_OPEN})[^\n<]{{0,40}}(?:{_CLOSE})"
-    rf"|(?:{_CLOSE})(?:[`\"'.,;:)]{{1,2}}(?:\s|$)"
+    rf"[ `\"'(](?:(?:{OPEN})[^\n<]{{0,40}}(?:{CLOSE})"
+    rf"|(?:{CLOSE})(?:[`\"'.,;:)]{{1,2}}(?:\s|$)"
     r"| (?:tags?|tokens?|markers?|blocks?|and|or|to|is|are)[ .,:;)]))"
 )
 # A misspelled closing tag counts only in reasoning that nothing else closed.
@@ -47,6 +18,7 @@ _CLOSE_MISSPELLED = (
     r"(?:(?:\\end\{|< /|</ |<\\|[\[{(]/)think(?:ing)? ?[}>\])]?|</think(?:ing)?(?: >|[}\])])?)[ \t]*(?:\n|(<answer>))"
 )
 _LOOP_OF_MARKERS = 8  # from this many closing markers, mostly after equal texts, they are part of a loop
+_BLANK_LOOP = 2000  # bytes of whitespace, which stay so that the loop is found
 _LEFT, _RIGHT = "\ufdd0", "\ufdd1"  # Unicode keeps these two out of text, for uses like this
 
 
@@ -57,7 +29,7 @@ def split_reasoning(batch: pl.DataFrame) -> pl.DataFrame:
     """
     batch = batch.with_columns(unclosed=pl.lit(False))
     texts = batch["answer"].fill_null(batch["trace"])
-    rows = (texts.str.contains(f"{_OPEN}|{_CLOSE}") | texts.str.starts_with("analysis")).arg_true()
+    rows = (texts.str.contains(f"{OPEN}|{CLOSE}") | texts.str.starts_with("analysis")).arg_true()
     if rows.is_empty():
         return batch
     marked = batch.select("trace", "answer")[rows]
@@ -77,13 +49,13 @@ def _split(marked: pl.DataFrame) -> pl.DataFrame:
     trace, answer, pieces = pl.col("trace"), pl.col("answer"), pl.col("pieces")
     text = pl.coalesce(answer, trace).str.strip_chars_start().str.replace(_BARE_OPEN, "<think>$1")
     # There is no look-around here. So wrap each match: only a real closing marker leaves an empty wrap.
-    wrapped = text.str.replace_all(f"({_MENTION})|{_CLOSE}", f"{_LEFT}${{1}}{_RIGHT}")
+    wrapped = text.str.replace_all(f"({_MENTION})|{CLOSE}", f"{_LEFT}${{1}}{_RIGHT}")
 
     count, last, all_but_last = pieces.list.len(), pieces.list.last(), pieces.list.head(pieces.list.len() - 1)
     before_last = pieces.list.get(-2, null_on_oob=True)
     ends_closed = (count > 1) & ~last.str.contains(r"\S")
-    stray_close = ends_closed & (count > 2) & ~before_last.str.contains(_OPEN)
-    answer_first = ends_closed & before_last.str.contains(_OPEN) & ~before_last.str.contains(_STARTS_OPEN)
+    stray_close = ends_closed & (count > 2) & ~before_last.str.contains(OPEN)
+    answer_first = ends_closed & before_last.str.contains(OPEN) & ~before_last.str.contains(STARTS_OPEN)
 
     # In a loop, only the first marker ends the reasoning. The others stay in the reply, where the loop is found.
     loops = (count > _LOOP_OF_MARKERS) & (pieces.list.tail(_LOOP_OF_MARKERS).list.n_unique() <= _LOOP_OF_MARKERS // 2)
@@ -99,7 +71,7 @@ def _split(marked: pl.DataFrame) -> pl.DataFrame:
         marked = marked.with_columns(pieces=pl.when(loops).then(split_once).otherwise(pieces))
     return (
         marked.with_columns(pieces=pl.when(stray_close).then(all_but_last).otherwise(pieces))
-        .with_columns(unclosed=last.str.contains(_STARTS_OPEN))
+        .with_columns(unclosed=last.str.contains(STARTS_OPEN))
         .select(
             trace=pl.when(found & ~own_trace).then(_tidy(thought).replace("", None)).otherwise(trace),
             answer=pl.when("unclosed").then(pl.lit("")).when(has_answer).then(_tidy(last)).otherwise(answer),
@@ -109,5 +81,7 @@ def _split(marked: pl.DataFrame) -> pl.DataFrame:
 
 
 def _tidy(text: pl.Expr) -> pl.Expr:
-    opened = text.str.replace(_STARTS_OPEN, "").str.replace_all(f"\n(?:{_OPEN})", "\n")
-    return opened.str.replace_all(f"{_FRAME}|{_LEFT}|{_RIGHT}", "").str.strip_chars()
+    opened = text.str.replace(STARTS_OPEN, "").str.replace_all(f"\n(?:{OPEN})", "\n")
+    bare = opened.str.replace_all(f"{FRAME}|{_LEFT}|{_RIGHT}", "")
+    stripped = bare.str.strip_chars()
+    return pl.when(bare.str.len_bytes() - stripped.str.len_bytes() < _BLANK_LOOP).then(stripped).otherwise(bare)

@@ -29,11 +29,13 @@ def with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
 
     from thinkcost.measure.traces import measure_traces
 
-    measures = measure_traces(traces, batch["prompt"])
+    parts = batch.select(pl.when(has_trace).then(pl.lit("reasoning"))).to_series().to_list()
+    measures = measure_traces(traces, batch["prompt"], parts)
     after = batch.select(pl.when(has_trace & pl.lit(measures["looping"])).then("answer").str.len_chars()).to_series()
     measures = measures.with_columns(pl.col("characters") + after.fill_null(0))
     if replies.null_count() < len(replies):
-        measures = _with_loops_of_replies(measures, measure_traces(replies, replies.clear(len(replies))), traces)
+        of_replies = measure_traces(replies, batch["prompt"].set(replies.is_null(), None), ["reply"] * len(replies))
+        measures = _with_loops_of_replies(measures, of_replies, traces)
     characters = pl.col("characters")
     return batch.hstack(
         measures.with_columns(

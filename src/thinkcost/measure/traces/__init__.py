@@ -6,6 +6,7 @@ Import only from this package, not from the files in it:
     loop_guard.py       LoopGuard: the loop rule, for a response that is still streaming
     folding.py          fold: one trace with its repeats folded, for a person to read
     sentence_search.py  sentence_around and sentences_with, for finding claims
+    room.py             how much repetition a prompt asks for
     loop_text.py        picks the text that is shown for a loop
     kernel/             the fast code that reads the bytes; its docstring explains the tricks
     kernel_buffers.py   the memory that Python and the kernel share

@@ -1,6 +1,6 @@
 """The memory that Python and the kernel share. Python allocates all of it. kernel/__init__.py explains the words."""
 
-from ctypes import Structure, c_int64
+from ctypes import Structure, c_int64, c_uint32
 
 import numpy as np
 
@@ -10,6 +10,7 @@ BLOCK = 60
 STRETCH = 32 * BLOCK
 
 MAX_PASSAGES = 1 << 14  # The loop rule forgets all passages after it has seen this many different ones.
+PHRASE_SLOTS = 1 << 15
 MAX_ROUND_NUMBERS = 8  # The most numbers in one round of a counter loop.
 LOOK_BACK = 1 << 17  # The loop rule reads no further back than this, and no loop starts further back.
 MAX_ELEMENTS = 1 << 14  # Grounding uses about this many of a prompt's numbers and names, and as many bounds,
@@ -25,6 +26,9 @@ class LoopState(Structure):
     _fields_ = [
         ("begin", c_int64),
         ("read_to", c_int64),
+        # The least proof for exact repeats, and for any other loop. The caller sets these.
+        ("exact_room", c_int64),
+        ("room", c_int64),
         # Stale text
         ("last_landmark", c_int64),
         ("last_new", c_int64),  # The end of the last passage that was never seen before.
@@ -34,6 +38,11 @@ class LoopState(Structure):
         ("passage_count", c_int64),  # How many slots are in use.
         ("forgotten_to", c_int64),  # A slot that was last written at or before this place is free.
         ("stale_bytes", c_int64),
+        # Worn text, and blanks
+        ("worn_score", c_int64),
+        ("worn_start", c_int64),
+        ("worn_confirmed", c_int64),
+        ("last_visible", c_int64),  # The end of the last passage that was not all whitespace.
         # The first loop
         ("loop_start", c_int64),
         ("loop_stop", c_int64),  # Where it was confirmed, or 0.
@@ -45,11 +54,12 @@ class LoopState(Structure):
         # The latest numbers, as a ring: number n is at index n % MAX_ROUND_NUMBERS.
         ("number_count", c_int64),
         ("gap_hashes", c_int64 * MAX_ROUND_NUMBERS),  # A gap is the text between a number and the one before.
-        ("values", c_int64 * MAX_ROUND_NUMBERS),
+        ("values", c_int64 * (2 * MAX_ROUND_NUMBERS)),  # This ring is twice as long.
         ("value_ends", c_int64 * MAX_ROUND_NUMBERS),
         # Possible counter loops: index i, or bit i, is for rounds of i + 1 numbers.
         ("counters_alive", c_int64),
-        ("counter_steps", c_int64 * MAX_ROUND_NUMBERS),
+        ("counter_steps", c_int64 * MAX_ROUND_NUMBERS),  # The first step that was not zero.
+        ("counters_mixed", c_int64),  # Those whose numbers move by different steps.
         ("counter_scores", c_int64 * MAX_ROUND_NUMBERS),
         ("counter_starts", c_int64 * MAX_ROUND_NUMBERS),
         # Lists for the current stretch
@@ -57,12 +67,14 @@ class LoopState(Structure):
         ("passage_hashes", _StretchList),
         ("number_ends", _StretchList),
         ("slots", c_int64 * (2 * MAX_PASSAGES)),
+        ("seen", c_int64 * 4096),  # A bit for each hash.
+        ("phrases", c_uint32 * PHRASE_SLOTS),
     ]
 
 
-# What the kernel reports about one trace. measure_traces explains the loop columns.
+# What the kernel reports about one trace; it is given the last two counts. measure_traces explains the loop columns.
 LOOP_COLUMNS = ["loop_start", "loop_stop", "loop_end", "loop_chars", "characters"]
-_COUNTS = ["grams", "repeated", "copied", "elements", "mentioned", "stop_byte", "period"]
+_COUNTS = ["grams", "repeated", "copied", "elements", "mentioned", "stop_byte", "period", "exact_room", "room"]
 ROW = np.dtype([(name, np.int64) for name in _COUNTS + LOOP_COLUMNS])
 
 # Room to work on one trace. It can hold anything at the start.

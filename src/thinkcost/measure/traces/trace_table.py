@@ -1,5 +1,6 @@
 """Every trace measure for a batch of responses: copies the texts for the kernel, and turns its counts into a table."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -17,12 +18,13 @@ from thinkcost.measure.traces.kernel_buffers import (
 )
 from thinkcost.measure.traces.kernel_loader import call_kernel
 from thinkcost.measure.traces.loop_text import repeating_text
+from thinkcost.measure.traces.room import Part, room_for
 
 _BUFFER_BYTES = 2 << 20  # About this much text is copied at a time, so that it stays in the processor's cache.
 
 
-def measure_traces(traces: pl.Series, prompts: pl.Series) -> pl.DataFrame:
-    """One row for each trace, with null for what cannot be known.
+def measure_traces(traces: pl.Series, prompts: pl.Series, parts: Sequence[Part | None] | None = None) -> pl.DataFrame:
+    """One row for each trace, with null for what cannot be known. `parts` says what kind of text each is.
 
     The loop columns count characters of the trace. `loop_start` is where the first loop began, `loop_stop` is where
     LoopGuard would stop it, and `loop_end` is where the last loop ended. Of the trace's `characters`, `loop_chars`
@@ -36,6 +38,13 @@ def measure_traces(traces: pl.Series, prompts: pl.Series) -> pl.DataFrame:
     for first, last in pairwise([0, *(np.flatnonzero(np.diff(buffer_of_row)) + 1).tolist(), len(rows)]):
         texts = [text or b"" for column in columns for text in column[first:last].to_list()]
         loop_texts += _fill_rows(rows[first:last], texts, gram_slots, workspace)
+        # Room can only delay a stop. So it is enough to read the prompts of those that loop without any.
+        for row in np.flatnonzero(rows["stop_byte"][first:last]).tolist():
+            own = [texts[row], texts[last - first + row]]
+            if any(room := room_for(own[1].decode(), parts[first + row] if parts else None)):
+                (again := rows[first + row : first + row + 1]).fill(0)
+                again["exact_room"], again["room"] = room
+                loop_texts[first + row] = _fill_rows(again, own, gram_slots, workspace)[0]
     looping = rows["stop_byte"] > 0
     return pl.DataFrame(
         [

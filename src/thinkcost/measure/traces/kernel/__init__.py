@@ -4,6 +4,7 @@
     four_grams.py     repetition and prompt copying
     grounding.py      which of the prompt's numbers, names and terms the trace mentions
     loop_rule.py      the loop rule of docs/loops.md
+    worn_text.py      the part of that rule for loops that vary
     sentences.py      finds sentences, for the claims in a trace
     spare_rounds.py   skips most of a loop that runs to the end of a trace
     repeats.py        finds back-to-back repeats, for folding

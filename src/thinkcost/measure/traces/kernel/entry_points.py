@@ -56,7 +56,8 @@ def measure_rows(
         if begin == end:
             continue
         spaceless = is_spaceless(text, begin, end, kinds)
-        read_to = end - spare_bytes(text, begin, end)
+        read_to = end - spare_bytes(text, begin, end, row.room)
+        state.exact_room, state.room = row.exact_room, row.room
         slots = _empty_table(carray(gram_slots, gram_slot_count), read_to - begin + 1)
         row.grams, row.repeated = mark_grams(text, begin, read_to, True, spaceless, slots, kinds, lists)
         if 2 * row.grams > len(slots):

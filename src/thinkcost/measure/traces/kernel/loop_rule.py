@@ -23,6 +23,7 @@ from thinkcost.measure.traces.kernel.byte_masks import (
     mix,
     unmixed_hash,
 )
+from thinkcost.measure.traces.kernel.worn_text import WORN_PROOF, worn_since
 from thinkcost.measure.traces.kernel_buffers import BLOCK, LOOK_BACK, MAX_PASSAGES, MAX_ROUND_NUMBERS, STRETCH
 
 PASSAGE = 64  # About twelve words.
@@ -31,8 +32,10 @@ MAX_ROUNDS = 500  # This many rounds confirm a loop with a very short period, ho
 FRESH_COST = 19  # A byte that is not stale takes this off the score, which then grows only in text that is 95% stale.
 MIN_COUNTER_PROOF = 1024  # Higher, because honest work also counts through cases.
 SENTENCE = 20  # A counter with fewer bytes for each unit counted may be a plain list, so it needs MAX_PROOF.
+_SAMPLE = 200  # Worn text has no rounds, so this many bytes of it are shown.
 _MAX_DIGITS = 18  # The most that fit in an integer.
 _RING = MAX_ROUND_NUMBERS - 1  # `n & _RING` is n % MAX_ROUND_NUMBERS.
+_LONG_RING = 2 * MAX_ROUND_NUMBERS - 1
 # From high bits to low, a slot holds a passage's last place (35 bits), fingerprint (26) and times seen (2).
 _PLACE_SHIFT, _FINGERPRINT, _TIMES_SEEN = 28, 0xFFFFFFC, 3
 _LAST_SLOT = 2 * MAX_PASSAGES - 1
@@ -48,7 +51,8 @@ def scan(text: Any, shift: int, begin: int, end: int, state: Any) -> bool:
         state.read_to = state.last_landmark = state.last_new = begin + PASSAGE
         state.score = state.passage_count = state.stale_bytes = 0
         state.loop_stop = state.loop_end = state.loop_chars = 0
-        state.begin = state.forgotten_to = begin
+        state.begin = state.forgotten_to = state.last_visible = begin
+        state.worn_score = state.counters_alive = 0
         for index in range(MAX_ROUND_NUMBERS):
             state.gap_hashes[index], state.value_ends[index] = 0, begin
     for at in range(state.read_to, end, STRETCH):
@@ -111,12 +115,16 @@ def _check_passage(text: Any, shift: int, at: int, key: int, state: Any) -> None
         held = slots[uint64(slot)]
     times_seen, period = held & _TIMES_SEEN & -(held >= in_use), at - (held >> _PLACE_SHIFT)
     state.last_landmark = at
+    worn_start = worn_since(text, shift, at, size, state)
+    if worn_start:
+        _record_loop(text, shift, state, worn_start, at, _SAMPLE, 0)
     if times_seen >= 2:
         if not state.score:
             state.repeats_start, state.repeats_confirmed = state.last_new - PASSAGE, 0
         state.stale_bytes += size
-        state.score = min(state.score + size, MAX_PROOF)
-        if state.repeats_confirmed or state.score >= _proof(MIN_PROOF, state.repeats_start - state.begin, period):
+        state.score = min(state.score + size, max(MAX_PROOF, state.exact_room))
+        proof = max(_proof(MIN_PROOF, state.repeats_start - state.begin, period), state.exact_room)
+        if state.repeats_confirmed or state.score >= proof:
             state.repeats_confirmed = 1
             _record_loop(text, shift, state, state.repeats_start, at, period, 0)
     else:
@@ -147,19 +155,25 @@ def _check_number(text: Any, shift: int, end: int, state: Any) -> None:
         if not was_alive >> counter & 1:
             state.counter_steps[counter] = state.counter_scores[counter] = 0
             state.counter_starts[counter] = previous_end
-        step = value - state.values[earlier]
+            state.counters_mixed &= ~(1 << counter)
+        last_value = state.values[state.number_count - 1 - counter & _LONG_RING]
+        step = value - last_value
         if step and state.counter_steps[counter] and step != state.counter_steps[counter]:
-            continue
+            if step != last_value - state.values[state.number_count - 2 - 2 * counter & _LONG_RING]:
+                continue
+            state.counters_mixed |= 1 << counter
         state.counters_alive |= 1 << counter
         state.counter_scores[counter] += gap_size
         if step:
-            state.counter_steps[counter] = step
+            state.counter_steps[counter] = state.counter_steps[counter] or step
             start, period = state.counter_starts[counter], end - state.value_ends[earlier]
             base = MIN_COUNTER_PROOF if period >= SENTENCE * abs(step) else MAX_PROOF
-            if state.counter_scores[counter] >= _proof(base, start - state.begin, period):
+            room = max(state.room, WORN_PROOF & -(state.counters_mixed >> counter & 1))
+            if state.counter_scores[counter] >= max(_proof(base, start - state.begin, period), room):
                 _record_loop(text, shift, state, start, end + 1, period, period)
     newest = state.number_count & _RING
-    state.gap_hashes[newest], state.values[newest], state.value_ends[newest] = gap_hash, value, end
+    state.gap_hashes[newest], state.value_ends[newest] = gap_hash, end
+    state.values[state.number_count & _LONG_RING] = value
     state.number_count += 1
 
 

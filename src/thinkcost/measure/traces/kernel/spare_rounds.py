@@ -6,17 +6,17 @@ After enough rounds, more rounds change only the loop's length. Such traces are 
 from typing import Any
 
 from thinkcost.measure.traces.kernel.byte_masks import inline, load
-from thinkcost.measure.traces.kernel.loop_rule import MAX_PROOF
+from thinkcost.measure.traces.kernel.worn_text import WORN_PROOF
 
 _MAX_PERIOD = 8192
 # Enough for each 4-gram to occur twice, even if a round is one word, and for the loop rule to confirm the loop.
-_KEPT_ROUNDS, _KEPT_BYTES = 6, MAX_PROOF + 1024
+_KEPT_ROUNDS, _KEPT_BYTES = 6, WORN_PROOF + 1024
 
 
 @inline
-def spare_bytes(text: Any, begin: int, end: int) -> int:
+def spare_bytes(text: Any, begin: int, end: int, room: int) -> int:
     """How many bytes at the end need not be read. They are whole rounds, so the text ends the same without them."""
-    period, max_period = 1, min(_MAX_PERIOD, (end - begin - _KEPT_BYTES) // (2 * _KEPT_ROUNDS))
+    period, max_period = 1, min(_MAX_PERIOD, (end - begin - _KEPT_BYTES - room) // (2 * _KEPT_ROUNDS))
     while period <= max_period:
         if load(text, end - 8) != load(text, end - 8 - period):
             period += 1
@@ -24,7 +24,7 @@ def spare_bytes(text: Any, begin: int, end: int) -> int:
         at = end - 8
         while at - 8 - period >= begin and load(text, at - 8) == load(text, at - 8 - period):
             at -= 8
-        spare = end - at - _KEPT_BYTES - _KEPT_ROUNDS * period
+        spare = end - at - _KEPT_BYTES - room - _KEPT_ROUNDS * period
         if spare >= period:
             return spare - spare % period
         period = max(period + 1, end - at)  # A period shorter than this match is unlikely to reach further back.
