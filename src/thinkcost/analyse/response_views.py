@@ -91,11 +91,12 @@ def response_view(row: dict[str, Any], texts: tuple[bytes | None, ...] | None, c
 
 
 def _claim_marks(row: dict[str, Any], texts: tuple[bytes | None, ...]) -> list[tuple[int, Passage]]:
-    from thinkcost.measure.claims.rows import claims_of
+    from thinkcost.measure.claims.rows import question_of
+    from thinkcost.measure.claims.timeline import timeline_of
 
     prompt, trace, answer = (text or b"" for text in texts)
     trace = trace or answer
-    timeline = claims_of(trace, prompt.decode(), row["final_answer"], row["gold"], row["correct"])
+    timeline = timeline_of(trace, question_of(prompt.decode(), row["final_answer"], row["gold"], row["correct"]))
     marks = []
     for claim in timeline.claims[:_MOST_CLAIMS]:
         facts = {

@@ -75,6 +75,10 @@ def estimate_tokens(texts: pl.Series) -> pl.Series:
     return tokens.clear(len(texts)).scatter(texts.is_not_null().arg_true(), tokens)
 
 
+def estimate_one(text: bytes) -> int:
+    return max((int(_costs_of_bytes(text, _table()).sum(dtype=np.int64)) + 50) // 100, bool(text))
+
+
 def cost_table(costs: list[tuple[int, bytes, bytes]]) -> np.ndarray:
     """The cost of each pair of bytes, read as one little-endian number."""
     table = np.zeros((256, 256), np.int16)
@@ -84,10 +88,13 @@ def cost_table(costs: list[tuple[int, bytes, bytes]]) -> np.ndarray:
 
 
 def total_costs(texts: pl.Series, table: np.ndarray) -> np.ndarray:
-    joined = b"\0" + texts.str.join("\0").cast(pl.Binary).item() + b"\0"
-    pairs: np.ndarray = np.ndarray(len(joined) - 1, "<u2", joined, strides=(1,))  # each overlaps the next
+    costs = _costs_of_bytes(texts.str.join("\0").cast(pl.Binary).item(), table)
     lengths = texts.str.len_bytes().to_numpy().astype(np.int64) + 1
-    return np.add.reduceat(table[pairs], lengths.cumsum() - lengths, dtype=np.int64)
+    return np.add.reduceat(costs, lengths.cumsum() - lengths, dtype=np.int64)
+
+
+def _costs_of_bytes(text: bytes, table: np.ndarray) -> np.ndarray:
+    return table.take(np.ndarray(len(text) + 1, "<u2", b"\0%b\0" % text, strides=(1,)))  # each pair overlaps the next
 
 
 @functools.cache

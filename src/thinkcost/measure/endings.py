@@ -31,11 +31,8 @@ def with_answers_of_unclosed_blocks(batch: pl.DataFrame) -> pl.DataFrame:
     may_be_finished = pl.col("unclosed") & ~pl.col("finish").is_in([*OUT_OF_ROOM, "guard"]).fill_null(False)
     rows = batch.select(may_be_finished & pl.col("trace").is_not_null()).to_series().arg_true()
     batch = batch.with_columns(never_closed="unclosed")
-    finished = [
-        (row, *_split_before_answer(trace), False)
-        for row, trace in zip(rows, batch["trace"].gather(rows), strict=True)
-        if _ends_with_answer(trace[-_TAIL:])
-    ]
+    traces = zip(rows, batch["trace"].gather(rows), strict=True)
+    finished = [(row, *parts, False) for row, trace in traces if (parts := split_before_answer(trace))]
     if not finished:
         return batch
     schema = pl.Schema({"row": pl.UInt32(), "trace": pl.String(), "answer": pl.String(), "unclosed": pl.Boolean()})
@@ -48,7 +45,10 @@ def _ends_with_answer(text: str) -> bool:
     return has_final_answer(text) or not repeats and bool(_ANSWER_SENTENCE.search(text))
 
 
-def _split_before_answer(text: str) -> tuple[str | None, str]:
+def split_before_answer(text: str) -> tuple[str | None, str] | None:
+    """None if it does not end with one."""
+    if not _ends_with_answer(text[-_TAIL:]):
+        return None
     earliest = max(len(text) - _TAIL, 0)
     start = len(text)
     while (start := text.rfind("\n\n", earliest, start)) >= 0:

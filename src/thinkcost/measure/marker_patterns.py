@@ -30,4 +30,4 @@ FRAME = (
     r"<\|start\|>assistant|<\|(?:end|return|im_end|end_of_solution|START_RESPONSE|END_RESPONSE)\|>"
     r"|\[END FINAL RESPONSE\]"
 )
-STARTS_OPEN = rf"^\s*(?:(?:{FRAME}|<s>)\s*)?(?:{OPEN})"
+STARTS_OPEN = rf"^\s*+(?:(?:{FRAME}|<s>)\s*+)?(?:{OPEN})"

@@ -6,7 +6,7 @@ from thinkcost.measure.actions import may_loop
 from thinkcost.measure.text_tokens import size_of
 from thinkcost.schema import IN_EPISODE, TRACE_MEASURES
 
-_LOOPING_REPLY = 500  # bytes from which a reply that follows a trace is searched for loops too
+LOOPING_REPLY = 500  # bytes from which a reply that follows a trace is searched for loops too
 
 
 def with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
@@ -21,7 +21,7 @@ def with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
     full = (pl.col("trace_kind") == "full") & (~IN_EPISODE | may_loop(size_of("trace") + size_of("answer")))
     traces, replies = batch.select(
         pl.when(full).then(pl.when(has_trace).then("trace").otherwise("answer")).alias("traces"),
-        pl.when(full & has_trace & (size_of("answer") > _LOOPING_REPLY)).then("answer").alias("replies"),
+        pl.when(full & has_trace & (size_of("answer") > LOOPING_REPLY)).then("answer").alias("replies"),
     )
     if traces.null_count() == len(traces):
         shares = {"loop_share": pl.Float64, "guard_share": pl.Float64, "loops_to_the_end": pl.Boolean}

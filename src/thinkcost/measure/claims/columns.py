@@ -5,11 +5,10 @@ import polars as pl
 from thinkcost.measure.compression import WINDOW, compression
 from thinkcost.schema import IN_EPISODE
 
+SHORTEST_TRACE, SHORTEST_REPLY = 40, 300  # bytes; a shorter one has no reasoning
 _IS_FULL = pl.col("trace_kind").eq_missing("full") & ~IN_EPISODE  # an agent's result is what it did, not what it claims
-_IN_TRACE = _IS_FULL & pl.col("has_trace") & (pl.col("trace").str.len_bytes() >= 40)
-_IN_REPLY = (
-    _IS_FULL & ~pl.col("has_trace") & (pl.col("answer").str.len_bytes() >= 300)
-)  # a shorter one has no reasoning
+_IN_TRACE = _IS_FULL & pl.col("has_trace") & (pl.col("trace").str.len_bytes() >= SHORTEST_TRACE)
+_IN_REPLY = _IS_FULL & ~pl.col("has_trace") & (pl.col("answer").str.len_bytes() >= SHORTEST_REPLY)
 MAY_CLAIM = _IN_TRACE | _IN_REPLY
 _COLUMNS = {
     "answer_reached": pl.Int64,

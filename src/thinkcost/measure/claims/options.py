@@ -16,6 +16,12 @@ _LINE = re.compile(r"\n[ \t*-]*\(?([A-J1-9])[.):：．] ?([^\n]*)")
 _INLINE = re.compile(r"\(?\b([A-J])\) (.*?)(?=\\q?quad|,? \(?[A-J]\) |$)")
 
 
+def option_list(prompt: str) -> str | None:
+    """As `option_lists`, for one."""
+    found = re.search(_BY_LETTER, prompt) or re.search(_ASKS_TO_CHOOSE, prompt) and re.search(_BY_NUMBER, prompt)
+    return found[0] if found else None
+
+
 def option_lists(prompts: pl.Series) -> pl.Series:
     """Each prompt from its first option on; null if it has none."""
     prompt = pl.first()

@@ -3,23 +3,22 @@
 import polars as pl
 from stringzilla import utf8_count
 
-from thinkcost.measure.claims.options import option_lists, options_in
+from thinkcost.measure.claims.options import option_list, option_lists, options_in
 from thinkcost.measure.claims.timeline import Question, Timeline, timeline_of
 
+_PROMPT_END = 1000  # characters, which hold the question and its choices
 _MOST_IN_A_ROW, _MOST_CLAIMS = 4, 48  # that the table keeps; a row may be one derived claim and three stated ones
 
 
 def questions_of(batch: pl.DataFrame) -> list[Question]:
-    ends = batch["prompt"].fill_null("").str.tail(1000)  # which hold the question and its choices
+    ends = batch["prompt"].fill_null("").str.tail(_PROMPT_END)
     answers = batch["final_answer", "gold", "correct"].iter_rows()
     rows = zip(ends.to_list(), option_lists(ends).to_list(), answers, strict=True)
     return [Question(prompt, options_in(listed), *answer) for prompt, listed, answer in rows]
 
 
-def claims_of(trace: bytes, prompt: str, final_answer: str | None, gold: str | None, correct: bool | None) -> Timeline:
-    """For a single trace."""
-    row = {"prompt": [prompt], "final_answer": [final_answer], "gold": [gold], "correct": [correct]}
-    return timeline_of(trace, questions_of(pl.DataFrame(row))[0])
+def question_of(prompt: str, final_answer: str | None, gold: str | None, correct: bool | None) -> Question:
+    return Question(end := prompt[-_PROMPT_END:], options_in(option_list(end)), final_answer, gold, correct)
 
 
 def row_of(trace: bytes, share: float, question: Question) -> tuple:

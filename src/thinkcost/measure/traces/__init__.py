@@ -20,15 +20,15 @@ from thinkcost.measure.traces.loop_guard import LoopGuard
 from thinkcost.measure.traces.sentence_search import sentence_around, sentences_with
 
 if TYPE_CHECKING:
-    from thinkcost.measure.traces.trace_table import measure_traces
+    from thinkcost.measure.traces.trace_table import measure_trace, measure_traces
 
-__all__ = ["LoopGuard", "fold", "measure_traces", "sentence_around", "sentences_with"]
+__all__ = ["LoopGuard", "fold", "measure_trace", "measure_traces", "sentence_around", "sentences_with"]
 
 
 def __getattr__(name: str) -> Any:
-    """Import measure_traces on first use. It needs polars, and LoopGuard should not wait for that."""
-    if name != "measure_traces":
+    """Import those two on first use. They need polars, and LoopGuard should not wait for that."""
+    if name not in ("measure_trace", "measure_traces"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from thinkcost.measure.traces.trace_table import measure_traces
+    from thinkcost.measure.traces import trace_table
 
-    return measure_traces
+    return getattr(trace_table, name)

@@ -20,6 +20,7 @@ from thinkcost.measure.traces.kernel_loader import call_kernel
 from thinkcost.measure.traces.loop_text import repeating_text
 from thinkcost.measure.traces.room import Part, room_for
 
+_SLOTS = 1 << 17
 _BUFFER_BYTES = 2 << 20  # About this much text is copied at a time, so that it stays in the processor's cache.
 
 
@@ -34,17 +35,10 @@ def measure_traces(traces: pl.Series, prompts: pl.Series, parts: Sequence[Part |
     trace_bytes, prompt_bytes = (column.bin.size().fill_null(0).to_numpy().astype(np.int64) for column in columns)
     buffer_of_row = np.cumsum(trace_bytes + prompt_bytes + 2 * len(SEPARATOR)) // _BUFFER_BYTES
     rows, loop_texts = np.zeros(len(traces), ROW), []
-    gram_slots, workspace = np.empty(1 << 17, np.uint32), np.empty(1, WORKSPACE)
+    gram_slots, workspace = np.empty(_SLOTS, np.uint32), np.empty(1, WORKSPACE)
     for first, last in pairwise([0, *(np.flatnonzero(np.diff(buffer_of_row)) + 1).tolist(), len(rows)]):
         texts = [text or b"" for column in columns for text in column[first:last].to_list()]
-        loop_texts += _fill_rows(rows[first:last], texts, gram_slots, workspace)
-        # Room can only delay a stop. So it is enough to read the prompts of those that loop without any.
-        for row in np.flatnonzero(rows["stop_byte"][first:last]).tolist():
-            own = [texts[row], texts[last - first + row]]
-            if any(room := room_for(own[1].decode(), parts[first + row] if parts else None)):
-                (again := rows[first + row : first + row + 1]).fill(0)
-                again["exact_room"], again["room"] = room
-                loop_texts[first + row] = _fill_rows(again, own, gram_slots, workspace)[0]
+        loop_texts += _measure(rows[first:last], texts, parts[first:last] if parts else None, gram_slots, workspace)
     looping = rows["stop_byte"] > 0
     return pl.DataFrame(
         [
@@ -56,6 +50,27 @@ def measure_traces(traces: pl.Series, prompts: pl.Series, parts: Sequence[Part |
             pl.Series("loop_text", loop_texts, pl.String),
         ]
     )
+
+
+def measure_trace(trace: bytes, prompt: bytes, part: Part | None) -> tuple[np.void, str | None]:
+    """The kernel's counts for one trace, and the text that repeats."""
+    rows = np.zeros(1, ROW)
+    [loop_text] = _measure(rows, [trace, prompt], [part], np.empty(_SLOTS, np.uint32), np.empty(1, WORKSPACE))
+    return rows[0], loop_text
+
+
+def _measure(
+    rows: np.ndarray, texts: list[bytes], parts: Sequence[Part | None] | None, slots: np.ndarray, workspace: np.ndarray
+) -> list[str | None]:
+    """Room can only delay a stop. So it is enough to read the prompts of the traces that loop without any."""
+    loop_texts = _fill_rows(rows, texts, slots, workspace)
+    for row in np.flatnonzero(rows["stop_byte"]).tolist():
+        own = [texts[row], texts[len(rows) + row]]
+        if any(room := room_for(own[1].decode(), parts[row] if parts else None)):
+            (again := rows[row : row + 1]).fill(0)
+            again["exact_room"], again["room"] = room
+            [loop_texts[row]] = _fill_rows(again, own, slots, workspace)
+    return loop_texts
 
 
 def _fill_rows(rows: np.ndarray, texts: list[bytes], slots: np.ndarray, workspace: np.ndarray) -> list[str | None]:
