@@ -15,13 +15,14 @@ from thinkcost.read.failures import HAS_TEXT, request_failed
 from thinkcost.read.layout import Choice, Layout
 from thinkcost.read.options import ReadOptions
 from thinkcost.read.response_cells import RawCells
+from thinkcost.read.task_records import RECORD
 from thinkcost.read.times import time
 from thinkcost.read.usage import Usage
 from thinkcost.schema import BATCH, EXTRA, EXTRA_CHARACTERS, IS_LAST_CALL, SETTING, TEXTS, conform
 
 Parser = Callable[..., pl.Series]
 
-_LONG = (*TEXTS, "action", "observation")
+_LONG = (*TEXTS, "action", "observation", RECORD)
 _ROW_BYTES = 500  # beside its texts
 _COUNTS = (
     "reasoning_tokens input_tokens cached_tokens cache_write_tokens answer_tokens total_tokens tool_calls retry_cap "
@@ -43,7 +44,7 @@ _LABELS = "run group model benchmark item gold final_answer finish_reason end_re
 _PARSERS: dict[str, Parser] = {
     **_NUMBERS,
     **dict.fromkeys([*TEXTS, "file", "span", "parent_span", "response_id", "job", "error"], values.text),
-    **dict.fromkeys(["action", "observation", "run_folder"], values.text),
+    **dict.fromkeys(["action", "observation", "run_folder", RECORD], values.text),
     "usage_shared": values.flag,
     **dict.fromkeys(_LABELS.split(), values.label),
     **dict.fromkeys(["completed", "truncated", "tokens_estimated", "reasoning_hidden", "fragment"], values.flag),

@@ -62,6 +62,7 @@ class Log:
         self.path = path  # absolute; None for a pipe, and for data in memory
         self.contents = contents
         self.remarks = remarks
+        self.wants_requests = False  # a reader then adds each request to its record, if the log keeps them apart
         self.row = 1  # the number of the record that is being read
         self.record: Any = None  # that record
         self.earlier: deque[Any] = deque(maxlen=5)  # the records before it

@@ -14,6 +14,7 @@ class SideFile(NamedTuple):
     name: str
     matches: Callable[[Record], bool]  # is given the file's first record
     instead: str  # what a user who has only this file should point at
+    holds_tasks: bool = False  # so `thinkcost run` reads it as a table
 
 
 class Reader(NamedTuple):

@@ -13,6 +13,7 @@ from thinkcost.read.options import ReadOptions
 from thinkcost.read.own_columns import own_columns
 from thinkcost.read.protocol import Reader
 from thinkcost.read.records import Call, Response
+from thinkcost.read.task_records import RECORD, record_cells
 
 RawCells = dict[str, Cells]  # by field, as the log spells them; `row` is always there
 
@@ -39,6 +40,7 @@ def reader_cells(log: Log, reader: Reader, options: ReadOptions) -> Iterator[Raw
     """The columns that the user names are looked up in each response's record, and then among its fields."""
     missing = dict(options.asked)
     names: set[str] = set()
+    log.wants_requests = options.tasks
     for responses, numbers in _gathered(log, reader):
         cells = response_cells(responses, numbers)
         # Harnesses call a benchmark a task.
@@ -60,6 +62,8 @@ def reader_cells(log: Log, reader: Reader, options: ReadOptions) -> Iterator[Raw
             cells["workload"] = [each.record.get("workload") for each in responses for _ in each.calls]
         if options.extras:
             cells |= own_columns(records, {(name,) for name in cells})
+        if options.tasks:
+            cells[RECORD] = record_cells([each.record for each in responses for _ in each.calls])
         names.update(records[0] if missing else ())
         yield cells
     if missing and names:

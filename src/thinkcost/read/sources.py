@@ -54,7 +54,7 @@ def _is_owned(file: File, owners: dict[Path, Path]) -> bool:
 
 
 def decide_layout(log: Log, options: ReadOptions) -> Layout:
-    if layout := _known_layout(log):
+    if layout := _known_layout(log, options):
         return layout
     try:
         layout = table_layout(log.sample, log.is_one_record, log.name, options)
@@ -72,7 +72,7 @@ def decide_layout(log: Log, options: ReadOptions) -> Layout:
     return table_layout(log.sample + rare, log.is_one_record, log.name, options)
 
 
-def _known_layout(log: Log) -> Layout | None:
+def _known_layout(log: Log, options: ReadOptions) -> Layout | None:
     """For a format that shows in the first record."""
     check_own_formats(log)
     if TABLE_MARK in log.first:
@@ -83,7 +83,7 @@ def _known_layout(log: Log) -> Layout | None:
                 kind: Any = "grades" if reader.only_grades else "reader"
                 return Layout(kind, reader.name, cap_name=reader.cap_name, notes=(f"Read as {reader.name}.",))
             side = next((side for side in reader.side_files if side.matches(log.first)), None)
-        if side:
+        if side and not (options.tasks and side.holds_tasks):
             log.remarks.side_files[log.name] = reader.name
             raise NotALog(f"{log.name}: this is {side.name}, without responses. Point thinkcost at {side.instead}.")
     return None
@@ -97,7 +97,7 @@ def laid_out(
     for source in sources:
         with _passing_over(source, remarks):
             log = open_log(source, remarks)
-            opened.append((source, log, _known_layout(log)))
+            opened.append((source, log, _known_layout(log, options)))
         if opened and not opened[-1][1].is_one_record:
             yield from _decided(opened, options, remarks)
             opened = []

@@ -33,15 +33,15 @@ def _read(log: Log) -> Iterator[Response]:
         if not responses:
             log.leave_out("with no generation")
         for response in responses:
-            call, request = response.calls[-1], requests.get(str(response.item)) or Call()
+            call, (request, input_line) = response.calls[-1], requests.get(str(response.item)) or (Call(), {})
             call.prompt, call.max_tokens = call.prompt or request.prompt, call.max_tokens or request.max_tokens
             if call.finish_reason != "error":  # a request names an alias, and would make a run of its own
                 call.model = call.model or request.model
-            response.record = line
+            response.record = input_line | line
             yield response
 
 
-def _requests(log: Log, path: Path) -> dict[str, Call]:
+def _requests(log: Log, path: Path) -> dict[str, tuple[Call, Record]]:
     # Batches often reuse their ids, so among several files only the name can tell.
     inputs = [each for each in log.find(path.parent, "*.jsonl") if each != path and _opens_as_input(log, each)]
     likeness = {each: _likeness(each.name, path.name) for each in inputs}
@@ -49,7 +49,7 @@ def _requests(log: Log, path: Path) -> dict[str, Call]:
     for each in inputs:
         if likeness[each] == max(likeness.values()):
             lines = takewhile(_is_input, log.side_records(each))
-            requests = {str(line["custom_id"]): _request(line.get("body") or line["params"]) for line in lines}
+            requests = {str(line["custom_id"]): (_request(line), line if log.wants_requests else {}) for line in lines}
             if str(log.first["custom_id"]) in requests:
                 fitting.append(requests)
     if len(fitting) > 1:
@@ -64,7 +64,8 @@ def _opens_as_input(log: Log, path: Path) -> bool:
         return False
 
 
-def _request(body: Record) -> Call:
+def _request(line: Record) -> Call:
+    body = line.get("body") or line["params"]
     prompt = prompt_text(first_of(body, ("messages", "input", "prompt")))
     return Call(model=body.get("model"), prompt=prompt, max_tokens=cap_in(body))
 
@@ -74,4 +75,5 @@ def _likeness(first: str, second: str) -> int:
     return len(commonprefix([first, second])) + len(commonprefix([first[::-1], second[::-1]]))
 
 
-READER = Reader("batch output", _is_output, _read, (SideFile("a batch's input", _is_input, "the batch's output file"),))
+_INPUT = SideFile("a batch's input", _is_input, "the batch's output file", holds_tasks=True)
+READER = Reader("batch output", _is_output, _read, (_INPUT,))

@@ -45,6 +45,8 @@ def _read(log: Log) -> Iterator[Response]:
         if (scores := sample.get("scores")) and "error" not in (first.end_reason, first.calls[-1].finish_reason):
             scorer = scorer or next(iter(scores))
             first.score = _grade(scores, scorer, log)
+        for response in (first, *others) if log.wants_requests else ():
+            response.record = {"request": _first_request(header, sample)} | response.record
         if others:
             note_choices(log, "Inspect")
         if limit := sample.get("limit"):
@@ -169,10 +171,30 @@ def _solver_calls(events: list[Record]) -> Iterator[Record]:
             yield from _solver_calls(event.get("events") or [])
 
 
-def _prompt(sample: Record) -> str | None:
+def _first_request(header: Record, sample: Record) -> Record:
+    event = next(_solver_calls(sample.get("events") or []), {})
+    config = (header["eval"].get(_CONFIG) or {}) | (dig(header, "plan", "config") or {}) | (event.get("config") or {})
+    tools = {name: event.get(name) for name in ("tools", "tool_choice") if event.get("tools")}
+    request = config | tools | {"messages": _asked(sample), "thinking_budget": config.get("reasoning_tokens")}
+    return _all_resolved(request, sample)
+
+
+def _all_resolved(value: Any, sample: Record) -> Any:
+    if isinstance(value, dict):
+        return {key: _all_resolved(inner, sample) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_all_resolved(inner, sample) for inner in value]
+    return _resolved(value, sample) if isinstance(value, str) else value
+
+
+def _asked(sample: Record) -> Any:
     """The prompt after templating, if the log has it. Only that one holds the options and the instructions."""
     messages = list(takewhile(lambda each: each.get("source") != "generate", sample.get("messages") or ()))
-    asked: Any = messages or sample.get("input")
+    return messages or sample.get("input")
+
+
+def _prompt(sample: Record) -> str | None:
+    asked = _asked(sample)
     if not isinstance(asked, list):
         return _resolved(asked, sample)
     contents = (message.get("content") for message in asked)

@@ -19,6 +19,7 @@ from thinkcost.read.providers.wrappers import parse_record
 from thinkcost.read.records import Call, Response
 from thinkcost.read.response_cells import RawCells, response_cells
 from thinkcost.read.tables.nesting import unnested
+from thinkcost.read.task_records import RECORD, record_cells
 from thinkcost.schema import SETTING
 
 # A provider's response knows these better than the row around it does.
@@ -51,6 +52,8 @@ def _own_cells(rows: Rows, layout: Layout, options: ReadOptions) -> RawCells:
         kept = ("workload", "group", "time", "benchmark", "sample", "step")  # so that --by finds them under their names
         used = {choice.paths[0] for field, choice in layout.fields.items() if field not in kept or choice.name == field}
         cells |= own_columns(rows, used, [name for level in layout.nesting for name in level.names])
+    if options.tasks:
+        cells[RECORD] = record_cells(rows)
     return cells
 
 

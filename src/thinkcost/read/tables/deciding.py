@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from thinkcost.errors import InputError, NotALog
 from thinkcost.read.cells import ColumnPath, child, count_replies, names_of, unquoted
-from thinkcost.read.layout import Layout
+from thinkcost.read.layout import Choice, Layout
 from thinkcost.read.names import USUAL_NAMES
 from thinkcost.read.options import ReadOptions
 from thinkcost.read.providers.bodies import cap_name_of
@@ -30,6 +30,9 @@ from thinkcost.vocabulary import CAP_NAMES
 # What a user can add to a provider's response, beside its own keys.
 _ADDED = ("run", "benchmark", "item", "prompt", "gold", "correct", "workload", "max_tokens", "cost", "completed")
 _ONLY_BY_NAME = ("workload", "tokens_estimated", "reasoning_hidden", "retry_of", "retry_cap")
+_OF_TOOLS = ("tool_calls", "action")  # in a run log
+_OF_REQUESTS = {"choices", "options", "tools", "functions", "response_format"}  # a `label` in these is not the gold
+_TEXTS_OR_CHATS = {("prompt", "prompt"), ("input", "prompt")}
 _IN_BODIES = ("model", "item", "max_tokens", "finish_reason")  # that --by and --map run= can name
 # The names of the cap in TRL and in verl, and the columns that their logs have.
 _TRAINERS = {
@@ -40,12 +43,16 @@ _CHATS = {("prompt", "prompt"), ("messages", "prompt"), ("request", "messages", 
 
 
 def table_layout(sample: list[Record], is_one_record: bool, place: str, options: ReadOptions) -> Layout:
+    if LOG_MARK in sample[0]:  # nothing in a task's request is a response, or a setting of the run
+        sample = [{name: cell for name, cell in row.items() if name != "request"} for row in sample]
     nested = find_nesting(sample, is_one_record, options, place)
     table = Evidence(_columns(nested), place, options)
     missing = take_asked(table, nested)
     body = _find_bodies(table, nested.rows)
     if LOG_MARK in sample[0]:
         _choose_by_name(table, tuple(USUAL_NAMES))
+        table.reserve(*table.free(lambda column: column.name in _OF_TOOLS))
+        table.choices |= {name: Choice(name, ((name,),)) for name in _OF_TOOLS}  # the sample may have no tool call
         layout = Layout("table", settings=leftovers.settings_of(table))
     elif body == ():
         _choose_by_name(table, _ADDED)
@@ -162,6 +169,11 @@ def _choose_by_evidence(table: Evidence, has_bodies: bool, missing: list[str]) -
 
 def _layout_of_tasks(table: Evidence, has_count: bool) -> Layout:
     """The rows are prompts to send. In a data set `answer` is the gold; in an earlier log it may be the reply."""
+    table.reserve(*table.free(lambda column: not _OF_REQUESTS.isdisjoint(column.path[:-1]), shared=True))
+    # A prompt may be a list of content parts, and one column may hold both texts and conversations.
+    table.take_first("prompt", table.usual("prompt", lambda column: not column.is_scalar, shared=True))
+    if (prompt := table.choices.get("prompt")) and prompt.paths[0] in _TEXTS_OR_CHATS:
+        table.choices["prompt"] = replace(prompt, paths=(*prompt.paths, prompt.paths[0][:1]))
     if "prompt" not in table.chosen and "prompt" not in table.options.mapping:
         raise NotALog(f"{table.place}: no column of prompts. {columns_seen(table)} Name it with --map prompt=COLUMN.")
     if has_count or table.free(lambda column: column.hint in ("reply", "trace") or column.usual == "finish_reason"):
