@@ -9,54 +9,24 @@ from email.utils import formatdate
 from pathlib import Path
 
 import pytest
+from running import log as log
+from running import rows, tasks
+from running import send as send
+from running import server as server
 from scripted_server import BREAK, STALL, ScriptedServer, Unstreamed, chunk, error, prompt_of, reply, usage
 
 import thinkcost
 from thinkcost.errors import InputError
-from thinkcost.experiment import request_sender
 from thinkcost.experiment.endpoint import Endpoint
 from thinkcost.experiment.request_errors import parse_retry_after
 from thinkcost.experiment.run_log import open_log
-from thinkcost.experiment.runner import run
 
 KEY = "sk-test-0123456789abcdefghij"
 COMMAND = Path(sys.executable).with_name("thinkcost")
 
 
-def tasks(count):
-    return [{"item": f"i{n}", "prompt": f"q{n}", "gold": "4", "workload": n + 1} for n in range(count)]
-
-
-def rows(log):
-    return [json.loads(line) for line in log.read_bytes().splitlines()]
-
-
 def keys(log):
     return sorted((row["run"], row["item"], row["sample"]) for row in rows(log))
-
-
-@pytest.fixture
-def log(tmp_path):
-    return tmp_path / "base.jsonl"
-
-
-@pytest.fixture
-def server():
-    with ScriptedServer() as server:
-        yield server
-
-
-@pytest.fixture
-def send(server, log, monkeypatch):
-    monkeypatch.setattr(request_sender, "FIRST_BACKOFF", 0.001)
-    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-
-    def send(source=1, script=None, **options):
-        server.script = script or server.script
-        source = tasks(source) if isinstance(source, int) else source
-        return run(source, **{"model": "m", "base_url": server.url, "output": log} | options)
-
-    return send
 
 
 def test_settings_are_sent_and_recorded_and_the_log_reads_back(send, server, log):
@@ -130,6 +100,11 @@ FAULTS = {
     "no finish reason": [chunk(content="half")],
     "error in the stream": [chunk(content="half"), {"error": {"message": "overloaded"}}],
     "error as the finish reason": [chunk(content="half"), chunk("error")],
+    "aborted": [chunk(content="half"), chunk("aborted"), usage(3)],
+    "aborted with no stream": Unstreamed(
+        200, {"choices": [{"message": {"content": "ha"}, "finish_reason": "aborted"}]}
+    ),
+    "out of resources": [chunk(content="half"), chunk("insufficient_system_resource")],
     "not JSON": [b"data: {half\n\n"],
     "not a chunk": [b"data: [1]\n\n"],
 }
@@ -163,6 +138,13 @@ def test_what_still_fails_is_an_error_row_that_a_resume_replaces(send, server, l
     assert server.tries == {"q0": 1, "q1": 1}
     assert log.read_bytes().startswith(others)
     assert [row["finish_reason"] for row in rows(log)] == ["stop"] * 5 and len(set(keys(log))) == 5
+
+
+def test_a_logged_reply_that_was_aborted_is_sent_again(send, log):
+    send(1)
+    log.write_text(log.read_text().replace('"stop"', '"aborted"'))
+    send(1, lambda *_: reply(tokens=8))
+    assert [(row["finish_reason"], row["tokens"]) for row in rows(log)] == [("stop", 8)]
 
 
 def test_retry_after_holds_back_every_request(send, server):
@@ -361,7 +343,9 @@ def test_only_cut_sends_the_cut_items_and_says_whose_they_are(send, server, log,
     with pytest.raises(InputError, match="--from-run: 'base', 'retry'"):
         send(log, only_cut=True, name="third")
     assert send(log, only_cut=True, name="third", from_run="retry").finished == 0
-    assert send(log, name="fourth").finished == 4
+    with pytest.raises(InputError, match="runs differ in max_tokens.*--from-run"):
+        send(log, name="fourth")
+    assert send(log, name="fourth", max_tokens=9).finished == 4
 
 
 @pytest.mark.parametrize(
@@ -387,8 +371,8 @@ def test_bad_input_is_refused_before_any_request(send, server, log, options, cau
 
 def test_a_rerun_of_a_log_says_which_settings_changed(send, log, capsys):
     send(1, system="Be brief.", max_tokens=9)
-    send(log, name="again", max_tokens=9)
-    assert "Changed from the run 'base': --system was 'Be brief.', now not set.\n" in capsys.readouterr().err
+    send(log, name="again", max_tokens=20)
+    assert "Changed from the run 'base': --max-tokens was 9, now 20.\n" in capsys.readouterr().err
 
 
 def test_the_result_and_the_error_can_be_pickled(send):

@@ -36,6 +36,8 @@ def run(**options: Annotated[Any, runner.run]) -> int:
       thinkcost run base.jsonl ... --only-cut --max-tokens 16384 -o retry.jsonl
       thinkcost compare base.jsonl penalty.jsonl --baseline base
 
+    A task's conversation, system prompt, choices, images, tools and cap are sent. An option wins over a task.
+    Where TASKS is a run log, its settings hold unless an option changes them.
     Repeat a command to resume its run and to retry failed requests.
     Exit code: 0 when every response is in the log, 1 when some failed or were not sent, 2 for bad input.
     """

@@ -86,9 +86,9 @@ _SELF_HOSTED = {
 _INSTEAD = "Use --reasoning-effort, or --extra KEY=N if you know the server's field for a budget."
 
 
-def find_dialect(client: ChatClient, retries: int) -> Dialect:
+def find_dialect(client: ChatClient, settings: Settings, retries: int) -> Dialect:
     """Tell the server by its host, or else ask it. Neither costs tokens. The client cannot be used afterwards."""
-    endpoint, model = client.endpoint, client.settings.model
+    endpoint, model = client.endpoint, settings.model
     if dialect := hosted_dialect(endpoint.host, model):
         return dialect
     try:
@@ -99,7 +99,7 @@ def find_dialect(client: ChatClient, retries: int) -> Dialect:
         cause, advice = f"asking for its models failed ({error.message.rstrip('.')})", _INSTEAD
         if error.status in (404, 405):
             advice = f"Check --base-url, which usually ends in /v1. {_INSTEAD}"
-        elif fatal := error.fatal_advice(client.settings, endpoint, has_succeeded=False):
+        elif fatal := error.fatal_advice(settings, endpoint, has_succeeded=False):
             advice = fatal
         elif error.retryable:
             advice = "Repeat the command once the server is ready."

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+from collections.abc import Callable
 from typing import Any
 
 from thinkcost.errors import require
@@ -10,7 +11,7 @@ from thinkcost.experiment.endpoint import Endpoint
 from thinkcost.experiment.request_errors import RequestError, parse_retry_after
 from thinkcost.experiment.run_settings import Settings
 from thinkcost.experiment.streamed_reply import Reply
-from thinkcost.read.records import dig
+from thinkcost.read.records import Record, dig
 from thinkcost.vocabulary import finish_meaning
 
 _CONNECT_SECONDS = 15
@@ -19,9 +20,9 @@ _MAX_MESSAGE_LENGTH = 1000
 
 
 class ChatClient:
-    def __init__(self, endpoint: Endpoint, settings: Settings, timeout: float) -> None:
+    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
         self._openai = openai = require("openai", "run")
-        self.endpoint, self.settings, self._timeout = endpoint, settings, timeout
+        self.endpoint, self._timeout = endpoint, timeout
         self._cap_field, self._ask_usage = endpoint.cap_field, True
         self._sdk = openai.AsyncOpenAI(
             base_url=endpoint.url,
@@ -54,12 +55,15 @@ class ChatClient:
         finally:
             await self.close()  # its connections belong to this event loop
 
-    async def send(self, prompt: str, reply: Reply) -> None:
-        """Stream into `reply` until it ends or loops. If the server does not know a field, adapt and send again."""
+    async def send(self, settings: Settings, messages: list[Record], reply: Reply, watch: Callable[[], None]) -> None:
+        """Stream into `reply` until it ends or loops. If the server does not know a field, adapt and send again.
+
+        `watch` is called while the reply grows, and may raise an error to close the stream.
+        """
         while True:
             cap_field, ask_usage = self._cap_field, self._ask_usage
             try:
-                return await self._send(self.settings.request(prompt, cap_field, ask_usage), reply)
+                return await self._send(settings.request(messages, cap_field, ask_usage), reply, watch)
             except RequestError as failure:
                 if cap_field == self.endpoint.cap_field and failure.names_unknown_field(cap_field):
                     self._cap_field = "max_completion_tokens" if cap_field == "max_tokens" else "max_tokens"
@@ -68,9 +72,9 @@ class ChatClient:
                 else:
                     raise
 
-    async def _send(self, request: dict[str, Any], reply: Reply) -> None:
+    async def _send(self, request: Record, reply: Reply, watch: Callable[[], None]) -> None:
         try:
-            await self._receive(request, reply)
+            await self._receive(request, reply, watch)
             failure = self._error("the reply ended with no finish reason")
         except TimeoutError:
             failure = self._error(f"the server sent nothing for {self._timeout:g} seconds (see --timeout)")
@@ -88,7 +92,7 @@ class ChatClient:
         if not (reply.finish_reason or reply.looping):
             raise failure
 
-    async def _receive(self, request: dict[str, Any], reply: Reply) -> None:
+    async def _receive(self, request: Record, reply: Reply, watch: Callable[[], None]) -> None:
         now = asyncio.get_running_loop().time
         async with asyncio.timeout(self._timeout) as deadline:
             # Chunks stay plain dicts, since servers add fields that the SDK's models lack.
@@ -110,8 +114,10 @@ class ChatClient:
                 async for chunk in stream:
                     deadline.reschedule(now() + self._timeout)
                     reply.add(chunk)
-                    if reply.looping and not reply.finish_reason:
-                        break
+                    if not reply.finish_reason:
+                        if reply.looping:
+                            break
+                        watch()
 
     async def _receive_unstreamed(self, response: Any, reply: Reply) -> None:
         try:

@@ -1,12 +1,13 @@
 """The server's address, the API key that is sent to it, and removing keys from logs and messages."""
 
 import base64
+import json
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from thinkcost.errors import InputError
+from thinkcost.experiment.hidden_values import HIDDEN
 
 # Without --api-key-env, a key is sent only to its own provider, and only over https.
 _KEY_VARIABLES = {
@@ -23,16 +24,14 @@ _KEY_VARIABLES = {
     "openrouter.ai": "OPENROUTER_API_KEY",
     "router.huggingface.co": "HF_TOKEN",
 }
-_HIDDEN = "[hidden]"
-_SECRET_FIELD = re.compile(r"(api.?key|secret|password|authorization|(access|auth|api).?token|^key|^token)$", re.I)
 _MIN_KEY_LENGTH = 16  # shorter keys, such as vLLM's EMPTY, can be ordinary words in a reply
+_KEY_LIKE = re.compile(rf"[\w+/=.~-]{{{_MIN_KEY_LENGTH},}}", re.ASCII)
+_KEY_END = 8  # characters. A server may shorten a key that it repeats
 _LOOPBACK = re.compile(r"^(https?://)(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(?=/|$)")
 
 
 class Endpoint:
-    def __init__(
-        self, base_url: str | None, api_key_env: str | None, environ: Mapping[str, str], extra: Any = None
-    ) -> None:
+    def __init__(self, base_url: str | None, api_key_env: str | None, environ: Mapping[str, str]) -> None:
         env_url = _parse_url(environ.get("OPENAI_BASE_URL", ""))
         url = _parse_url(base_url) if base_url else env_url
         if url is None:
@@ -56,23 +55,34 @@ class Endpoint:
         openai_hosts = ("api.openai.com", ".openai.azure.com", ".cognitiveservices.azure.com")
         self.cap_field = "max_completion_tokens" if host.endswith(openai_hosts) else "max_tokens"
 
-        in_query = [value for value in self.query.values() if len(value) >= _MIN_KEY_LENGTH]
+        self._secrets: list[str] = []
+        self._keys: list[str] = []  # the parts of those that cannot be ordinary words
         in_path = [part for part in path.split("/") if len(part) >= _MIN_KEY_LENGTH]  # a proxy's key
-        secrets = [key, login[1] or login[0], *in_query, *in_path, *_secret_values([self.query, extra])]
-        self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
-        self.public_url = self.url.removesuffix(path) + self.redact(path)  # safe for logs and messages
+        self.hide([key, login[1] or login[0], *in_path])
+        self.public_url = self.url.removesuffix(path) + self._without_secrets(path)  # safe for logs and messages
+        self.hide(self.query.values())
+
+    def hide(self, secrets: Iterable[str]) -> None:
+        """Keep these out of messages and replies too, also as JSON and Python escape them."""
+        forms = {form for each in secrets if each.strip() for form in (each, json.dumps(each)[1:-1], repr(each)[1:-1])}
+        self._secrets = sorted({*self._secrets, *forms}, key=len, reverse=True)
+        self._keys = sorted({key for each in self._secrets for key in _KEY_LIKE.findall(each)}, key=len, reverse=True)
 
     def redact(self, message: str) -> str:
-        """Remove keys from an error message, including partly masked ones such as OpenAI's `sk-ab***cd`."""
-        for secret in self._secrets:
-            long = len(secret) >= _MIN_KEY_LENGTH
-            message = re.sub(re.escape(secret) if long else rf"(?<!\w){re.escape(secret)}(?!\w)", _HIDDEN, message)
-        return " ".join(_HIDDEN if "***" in word else word for word in message.split())
+        """Remove secrets from an error message, including partly masked ones such as OpenAI's `sk-ab***cd`."""
+        signs = ["***", *(end for key in self._keys for end in (key[:_KEY_END], key[-_KEY_END:]))]
+        words = self._without_secrets(message).split()
+        return " ".join(HIDDEN if any(sign in word for sign in signs) else word for word in words)
 
     def redact_reply(self, text: str | None) -> str | None:
-        for secret in self._secrets:
-            if text and len(secret) >= _MIN_KEY_LENGTH:
-                text = text.replace(secret, _HIDDEN)
+        for key in self._keys:
+            text = text and text.replace(key, HIDDEN)
+        return text
+
+    def _without_secrets(self, text: str) -> str:
+        for secret in (each for each in self._secrets if each in text):
+            long = len(secret) >= _MIN_KEY_LENGTH
+            text = re.sub(re.escape(secret) if long else rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, text)
         return text
 
     def key_advice(self) -> str:
@@ -82,26 +92,9 @@ class Endpoint:
         return f"No key was sent. {start} the variable that holds one with --api-key-env."
 
 
-def without_secrets(value: Any) -> Any:
-    """A copy of request fields that is safe to log."""
-    if isinstance(value, dict):
-        return {k: _HIDDEN if _is_secret(k, v) else without_secrets(v) for k, v in value.items()}
-    return [without_secrets(inner) for inner in value] if isinstance(value, list | tuple) else value
-
-
 def same_server(first: str, second: str) -> bool:
     """Compare two URLs, ignoring the port of a local server: it can change after a restart."""
     return _LOOPBACK.sub(r"\1", first) == _LOOPBACK.sub(r"\1", second)
-
-
-def _is_secret(name: Any, value: Any) -> bool:
-    return isinstance(value, str) and bool(_SECRET_FIELD.search(str(name)))
-
-
-def _secret_values(value: Any) -> list[str]:
-    if isinstance(value, dict):
-        return [s for k, v in value.items() for s in ([v] if _is_secret(k, v) else _secret_values(v))]
-    return [s for inner in value for s in _secret_values(inner)] if isinstance(value, list | tuple) else []
 
 
 def _parse_url(address: str) -> SplitResult | None:

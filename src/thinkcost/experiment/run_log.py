@@ -27,7 +27,12 @@ class LoggedRow(msgspec.Struct):
     prompt: str
     benchmark: str | None = None
     gold: str | None = None
+    request: dict[str, Any] = {}
+    trace: str | None = None
     answer: str | None = None
+    action: str | None = None
+    reasoning_hidden: bool | None = None
+    max_tokens: int | None = None
     tokens: int | None = None
     finish_reason: str | None = None
     retry_of: str | None = None

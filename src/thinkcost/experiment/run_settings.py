@@ -1,7 +1,8 @@
 """The model settings of a run, and the request body that they make."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import dropwhile
 from typing import Any
 
 from thinkcost.errors import InputError
@@ -16,6 +17,8 @@ _RESERVED = {
     "temperature": "--temperature",
     "reasoning_effort": "--reasoning-effort",
 }
+OPTIONS = ("max_tokens", "temperature", "reasoning_effort")  # request fields that are settings of their own
+_SYSTEM_ROLES = ("system", "developer")
 _THINKING_SWITCHES = [
     ("chat_template_kwargs", "enable_thinking"),
     ("chat_template_kwargs", "thinking"),
@@ -25,7 +28,7 @@ _THINKING_SWITCHES = [
 
 @dataclass(frozen=True)
 class Settings:
-    """Everything that affects a response, apart from the prompt. It is the same for a whole run."""
+    """Everything that affects a response, apart from the messages."""
 
     model: str
     max_tokens: int | None = None
@@ -60,12 +63,31 @@ class Settings:
             if isinstance(fields := self.extra.get(key), dict) and fields.get(switch) is False:
                 raise InputError(f"--extra turns thinking off in {key}, so it clashes with --thinking-budget")
 
-    def request(self, prompt: str, cap_field: str, ask_usage: bool) -> dict[str, Any]:
+    def with_fields(self, fields: dict[str, Any]) -> Settings:
+        """The settings for a task that has these request fields. What the run sets wins."""
+        own = {name: fields[name] for name in OPTIONS if name in fields and getattr(self, name) is None}
+        extra = {name: value for name, value in fields.items() if name not in OPTIONS}
+        return replace(self, **own, extra=extra | self.extra) if fields else self
+
+    def overruled(self, messages: list[dict[str, Any]], fields: dict[str, Any]) -> list[str]:
+        """The parts of a task's request that the run sets otherwise."""
+        ours = {name: getattr(self, name) for name in ("model", *OPTIONS) if getattr(self, name) is not None}
+        ours |= self.extra
+        names = [name for name, value in fields.items() if value is not None and ours.get(name, value) != value]
+        is_replaced = messages[0]["role"] in _SYSTEM_ROLES and self._with_system(messages) != messages
+        return [*names, "system"] if is_replaced else names
+
+    def _with_system(self, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        if self.system is None:
+            return messages
         system = [{"role": "system", "content": self.system}] if self.system else []
+        return [*system, *dropwhile(lambda message: message["role"] in _SYSTEM_ROLES, messages)]
+
+    def request(self, messages: list[dict[str, Any]], cap_field: str, ask_usage: bool) -> dict[str, Any]:
         streams = self.extra.get("stream", True)
         fields = {
             "model": self.model,
-            "messages": [*system, {"role": "user", "content": prompt}],
+            "messages": self._with_system(messages),
             "stream": True,
             "stream_options": {"include_usage": True} if streams and ask_usage else None,
             cap_field: self.max_tokens,

@@ -8,18 +8,22 @@ from thinkcost.measure.counting import estimate_tokens
 from thinkcost.measure.markers import split_reasoning
 from thinkcost.measure.traces import LoopGuard
 from thinkcost.read.providers.bodies import parse_body
+from thinkcost.read.providers.messages import as_text
 from thinkcost.read.records import Call, dig
 
 _TEXT_FIELDS = ("reasoning_content", "reasoning", "content", "refusal")
 # Reasoning is clearly over its budget beyond this. Estimates are rough, and a server may add closing words.
 _BUDGET_FACTOR, _BUDGET_SLACK = 1.25, 32
+_CHARACTERS_PER_TOKEN, _MOST_CHARACTERS_PER_TOKEN = 4, 6  # rough figures, for streams that have not ended
 
 
 class Reply:
-    def __init__(self, guard: bool) -> None:
+    def __init__(self, guard: bool, prompt: str | None = None) -> None:
+        self.prompt = prompt  # the task's messages, as one text
         self.finish_reason: str | None = None
         self.looping = False
-        self.characters = 0
+        self._characters = self._chunks = 0  # of those that had text
+        self._tool_calls: dict[Any, dict[str, str]] = {}
         self._texts: dict[str, list[str]] = {name: [] for name in _TEXT_FIELDS}
         # Each text has its own guard, since some servers send the same reasoning under both names.
         self._guards = {name: LoopGuard() for name in _TEXT_FIELDS} if guard else None
@@ -28,13 +32,34 @@ class Reply:
         self._usage: dict[str, Any] | None = None
         self._model: str | None = None
 
+    @property
+    def tokens_so_far(self) -> int:
+        """An estimate from the text. A chunk holds at least one token."""
+        return max(self._chunks, self._characters // _CHARACTERS_PER_TOKEN)
+
+    @property
+    def counted_tokens(self) -> int | None:
+        """The server's own count, which even an aborted reply may have."""
+        return self._call().tokens if self._usage else None
+
+    def is_surely_over(self, cap: int) -> bool:
+        return max(self._chunks, self._characters // _MOST_CHARACTERS_PER_TOKEN) > cap
+
     def add(self, chunk: dict[str, Any]) -> None:
         """Add one chunk of the stream, or a whole completion."""
         for choice in (chunk.get("choices") or ())[:1]:
             delta = choice.get("delta") or choice.get("message") or {}
+            before = self._characters
             for name in _TEXT_FIELDS:
                 if text := delta.get(name):
                     self._add_text(name, text)
+            if isinstance(text := delta.get("reasoning"), str) and text == delta.get("reasoning_content"):
+                self._characters -= len(text)  # it came under both names
+            for call in delta.get("tool_calls") or ():
+                self._add_tool_call(call)
+            if function := delta.get("function_call"):
+                self._add_tool_call({"function": function})
+            self._chunks += self._characters > before
             for part in delta.get("reasoning_details") or ():
                 self._details.setdefault(part.get("type"), []).append(part.get("text") or "")
             if choice.get("finish_reason"):
@@ -52,20 +77,33 @@ class Reply:
                 self._add_text("reasoning" if thinking else name, thinking or part.get("text") or "")
             return
         self._texts[name].append(text)
-        self.characters += len(text)
+        self._characters += len(text)
         if self._guards and self._guards[name].feed(text):
             self.looping = True
+
+    def _add_tool_call(self, part: dict[str, Any]) -> None:
+        # A call's parts share an index. Some servers give all calls the same index, or none, but each its own id.
+        index, function = part.get("index"), part.get("function") or {}
+        latest = next((key for key in reversed(self._tool_calls) if key[0] == index), (index, None))
+        key = (index, part["id"]) if part.get("id") and function.get("name") else latest
+        call = self._tool_calls.setdefault(key, {"name": "", "arguments": ""})
+        arguments = as_text(function.get("arguments"))
+        call["name"] = function.get("name") or call["name"]
+        call["arguments"] += arguments
+        self._characters += len(arguments)
 
     def log_fields(self, cap: int | None) -> dict[str, Any]:
         call = self._call()
         finish_reason = call.finish_reason if self.finish_reason else "loop_guard"
-        tokens, text = call.tokens, (call.trace or "") + (call.answer or "")
+        tokens, text = call.tokens, (call.trace or "") + (call.answer or "") + (call.action or "")
         estimated = tokens is None or (tokens == 0 and bool(text))
         if estimated:  # hidden or summarised reasoning cannot be estimated from the text
             tokens = None if call.reasoning_hidden else _estimate_within_cap(text, cap, finish_reason == "length")
         fields = {
             "trace": call.trace,
             "answer": call.answer or "",
+            "tool_calls": call.tool_calls or 0,
+            "action": call.action,
             "tokens": tokens,
             "reasoning_tokens": None if estimated else call.reasoning_tokens,
             "input_tokens": call.input_tokens,
@@ -78,6 +116,7 @@ class Reply:
     def _call(self) -> Call:
         message: dict[str, Any] = {name: _joined(parts) for name, parts in self._texts.items() if parts}
         message["reasoning_details"] = [{"type": k, "text": _joined(v)} for k, v in self._details.items()]
+        message["tool_calls"] = [{k: _joined([v]) for k, v in call.items()} for call in self._tool_calls.values()]
         choice = {
             "index": 0,
             "message": {"role": "assistant", "content": ""} | message,
