@@ -12,8 +12,8 @@ from pathlib import Path
 
 import polars as pl
 
-from thinkcost.measure.grading import Grade, grade, near_miss
-from thinkcost.measure.markers import split_reasoning
+from thinkcost.measuring.grading import Grade, grade, near_miss
+from thinkcost.measuring.markers import split_reasoning
 
 
 def records(folder, pattern):

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import polars as pl
 
 import thinkcost
-from thinkcost.measure.traces import LoopGuard, measure_traces
+from thinkcost.measuring.traces import LoopGuard, measure_traces
 
 
 class Trace(NamedTuple):

@@ -20,7 +20,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.grading import records
-from thinkcost.measure.counting import COSTS, cost_table, estimate_tokens, total_costs
+from thinkcost.measuring.counting import COSTS, cost_table, estimate_tokens, total_costs
 
 FITTED = 4  # the other costs follow from how tokenizers cut text, or are fitted to other languages
 # Servers of open models, which return all the text that they count.

@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from thinkcost.measure.traces.kernel_buffers import SPACELESS_SCRIPTS
+from thinkcost.measuring.traces.kernel_buffers import SPACELESS_SCRIPTS
 
 _SPACELESS = re.compile("[" + "".join(f"{chr(first)}-{chr(last)}" for first, last in SPACELESS_SCRIPTS) + "]")
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.token_estimate import sources, ten_languages
 from thinkcost.errors import InputError
-from thinkcost.measure.counting import COSTS, count_tokens, estimate_tokens
+from thinkcost.measuring.counting import COSTS, count_tokens, estimate_tokens
 
 
 def slowly(text):

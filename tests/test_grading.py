@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.grading import agrees, graded_replies
-from thinkcost.measure.grading import Grade, algebra, grade, grader, has_final_answer, near_miss
+from thinkcost.measuring.grading import Grade, algebra, grade, grader, has_final_answer, near_miss
 
 CORRECT = [
     # choices
@@ -484,7 +484,7 @@ def test_a_broken_math_verify_is_an_error_and_not_a_grade(monkeypatch, tmp_path)
 
 SCRIPT = """
 import multiprocessing, sys, loky
-from thinkcost.measure.grading import algebra, grade
+from thinkcost.measuring.grading import algebra, grade
 
 def work():
     return str(grade("Answer: 1+x", "x+1").grade), algebra.worker.process.pid, "sympy" in sys.modules

@@ -2,7 +2,7 @@ import pytest
 from simulated import prose, report
 
 import thinkcost
-from thinkcost.measure import text_tokens
+from thinkcost.measuring import text_tokens
 from thinkcost.vocabulary import reasoning_style
 
 

@@ -11,7 +11,7 @@ from simulated import prose, reports, write_lines
 
 import thinkcost
 from thinkcost.engine import loading, shards
-from thinkcost.measure.step import MeasureOptions, measure
+from thinkcost.measuring.step import MeasureOptions, measure
 from thinkcost.read.log import Remarks
 from thinkcost.read.options import ReadOptions
 from thinkcost.read.paths import InMemory

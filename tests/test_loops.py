@@ -19,7 +19,7 @@ from scripted_server import STALL, ScriptedServer, chunk, reply
 import thinkcost
 from benchmarks import loops as benchmark
 from thinkcost import LoopGuard
-from thinkcost.measure.traces import measure_traces
+from thinkcost.measuring.traces import measure_traces
 
 
 def prose(size, seed=0, letters="etaoinshrdlu   "):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.grading import records
-from thinkcost.measure.markers import split_reasoning
+from thinkcost.measuring.markers import split_reasoning
 
 SCHEMA = {"trace": pl.String, "answer": pl.String}
 PAIRS = [

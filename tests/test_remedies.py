@@ -9,7 +9,7 @@ import pytest
 from simulated import exact_run, prose, remedies, report, reports
 
 import thinkcost
-from thinkcost.measure.gibberish import is_gibberish
+from thinkcost.measuring.gibberish import is_gibberish
 
 LOOP = "Let me see again. " * 250
 

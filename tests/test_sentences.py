@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from thinkcost.measure.traces import sentence_around, sentences_with
+from thinkcost.measuring.traces import sentence_around, sentences_with
 
 UNITS = [*re.split("#", "So #so#also #THUS,#Ann #Bob#An#. #.#? #!#\n#\t#。#।#é# "), "x" * 90]
 CUES = ("so", "thus")
@@ -55,7 +55,7 @@ def test_sentences_with_words_and_a_cue():
 
 FENCED = """
 import ctypes, mmap
-from thinkcost.measure.traces import sentence_around, sentences_with
+from thinkcost.measuring.traces import sentence_around, sentences_with
 PAGE = mmap.PAGESIZE
 memory = mmap.mmap(-1, 3 * PAGE)
 address = ctypes.addressof(ctypes.c_char.from_buffer(memory))

@@ -18,8 +18,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.loops import lineage, sky_t1
-from thinkcost.measure.traces import LoopGuard, fold, kernel_loader, measure_traces
-from thinkcost.measure.traces.kernel_buffers import MARGIN
+from thinkcost.measuring.traces import LoopGuard, fold, kernel_loader, measure_traces
+from thinkcost.measuring.traces.kernel_buffers import MARGIN
 
 WHITESPACE = [chr(code) for code in range(0x3001) if chr(code).isspace()]
 WORDS = ["a", "b", "a\0", "é", "好", "の", "ก", "𠀀", "😀", "한", "\u200b", "x" * 8, "x" * 16, "x" * 17, "y" * 70]
@@ -200,7 +200,7 @@ def test_folding_counts_whole_lines(line):
 NEXT_TO_FORBIDDEN_PAGES = """
 import ctypes, mmap, random, resource, sys
 import polars as pl
-from thinkcost.measure.traces import LoopGuard, fold, folding, kernel_buffers, kernel_loader, loop_guard, trace_table
+from thinkcost.measuring.traces import LoopGuard, fold, folding, kernel_buffers, kernel_loader, loop_guard, trace_table
 
 side, margin, entry = sys.argv[1], int(sys.argv[2]), sys.argv[3]
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -268,7 +268,7 @@ def test_the_kernel_stays_inside_its_buffers(side, entry):
 
 FIRST_USE = """
 import sys
-from thinkcost.measure.traces import LoopGuard, fold
+from thinkcost.measuring.traces import LoopGuard, fold
 assert LoopGuard().feed("ab" * 999) and fold("ab" * 999).segments == [(0, "ab", 999)]
 assert not {"polars", "numba"} & set(sys.modules)
 """

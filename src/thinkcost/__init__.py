@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from thinkcost.api import analyze, budget, compare, load, samples, trend
     from thinkcost.experiment.puzzles import puzzles
     from thinkcost.experiment.runner import run
-    from thinkcost.measure.traces import LoopGuard
-    from thinkcost.measure.vote import Vote
+    from thinkcost.measuring.traces import LoopGuard
+    from thinkcost.measuring.vote import Vote
+    from thinkcost.one_response import measure
     from thinkcost.read.protocol import Reader, SideFile
     from thinkcost.read.records import Call, Response
 
@@ -26,6 +27,7 @@ __all__ = [
     "budget",
     "compare",
     "load",
+    "measure",
     "puzzles",
     "run",
     "samples",
@@ -36,8 +38,9 @@ __all__ = [
 _MODULE_OF = dict.fromkeys(["analyze", "budget", "compare", "load", "samples", "trend"], "api") | {
     "puzzles": "experiment.puzzles",
     "run": "experiment.runner",
-    "LoopGuard": "measure.traces",
-    "Vote": "measure.vote",
+    "LoopGuard": "measuring.traces",
+    "measure": "one_response",
+    "Vote": "measuring.vote",
     "Reader": "read.protocol",
     "SideFile": "read.protocol",
     "Call": "read.records",

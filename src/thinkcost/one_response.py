@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from thinkcost.errors import InputError
-from thinkcost.measure.claims.columns import SHORTEST_REPLY, SHORTEST_TRACE
-from thinkcost.measure.claims.rows import question_of, row_of
-from thinkcost.measure.compression import compression
-from thinkcost.measure.counting import estimate_one
-from thinkcost.measure.endings import split_before_answer
-from thinkcost.measure.grading import Grade, final_answer_of, grade
-from thinkcost.measure.markers import split
-from thinkcost.measure.trace_measures import LOOPING_REPLY
-from thinkcost.measure.traces import measure_trace
+from thinkcost.measuring.claims.columns import SHORTEST_REPLY, SHORTEST_TRACE
+from thinkcost.measuring.claims.rows import question_of, row_of
+from thinkcost.measuring.compression import compression
+from thinkcost.measuring.counting import estimate_one
+from thinkcost.measuring.endings import split_before_answer
+from thinkcost.measuring.grading import Grade, final_answer_of, grade
+from thinkcost.measuring.markers import split
+from thinkcost.measuring.trace_measures import LOOPING_REPLY
+from thinkcost.measuring.traces import measure_trace
 from thinkcost.resolve.answer_places import after_and_reply
 from thinkcost.vocabulary import OUT_OF_ROOM, finish_meaning
 

@@ -71,7 +71,7 @@ def response_view(row: dict[str, Any], texts: tuple[bytes | None, ...] | None, c
     shown = ResponseView(**figures, run=row["name"], item=label_of(row)[:200], place=f"{row['file']}, row {row['row']}")
     if not texts:
         return shown
-    from thinkcost.measure.traces import fold
+    from thinkcost.measuring.traces import fold
 
     shown.gold, shown.loop_text, shown.texts = row["gold"], row["loop_text"], {}
     loop = row["loop_start"]  # an offset into the trace followed by the answer
@@ -91,8 +91,8 @@ def response_view(row: dict[str, Any], texts: tuple[bytes | None, ...] | None, c
 
 
 def _claim_marks(row: dict[str, Any], texts: tuple[bytes | None, ...]) -> list[tuple[int, Passage]]:
-    from thinkcost.measure.claims.rows import question_of
-    from thinkcost.measure.claims.timeline import timeline_of
+    from thinkcost.measuring.claims.rows import question_of
+    from thinkcost.measuring.claims.timeline import timeline_of
 
     prompt, trace, answer = (text or b"" for text in texts)
     trace = trace or answer

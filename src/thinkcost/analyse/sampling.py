@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from thinkcost.analyse.intervals import Array, Mask
 from thinkcost.analyse.runs import Run
-from thinkcost.measure.vote import MOST_SAMPLES, answer_key, is_decided, weight_of
+from thinkcost.measuring.vote import MOST_SAMPLES, answer_key, is_decided, weight_of
 
 Name = Literal["pass", "majority", "shortest", "vote"]
 Places = NDArray[np.intp]

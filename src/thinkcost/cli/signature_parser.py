@@ -90,7 +90,7 @@ def _value_settings(kind: Any, option: Option) -> dict[str, Any]:
 def _pair(parse: Callable[[str], Any], text: str) -> tuple[str, Any]:
     name, _, value = text.partition("=")
     if not (name and value):
-        raise argparse.ArgumentTypeError(f"{text!r} does not have the form NAME=VALUE")
+        raise argparse.ArgumentTypeError("a value does not have the form NAME=VALUE")  # it may hold a secret
     try:
         return name, parse(value)
     except ValueError as error:

@@ -55,7 +55,7 @@ def _get_ready(for_ranges: bool) -> None:
     """A large file mostly holds traces, and is read in ranges. Small files are opened, which needs an encoding."""
     import_module("thinkcost.engine.work")
     if for_ranges:
-        rows = import_module("thinkcost.measure.claims.rows")
+        rows = import_module("thinkcost.measuring.claims.rows")
         rows.row_of(b"The answer is 1.", 1, rows.question_of("", "1", None, None))
     else:
         import_module("thinkcost.read.containers.streams").encoding_of("é".encode())

@@ -21,7 +21,7 @@ from thinkcost.engine.shards import Shard, shards_of
 from thinkcost.engine.work import Job, Result, measure_shard
 from thinkcost.errors import InputError
 from thinkcost.forks import refuse_if_forked
-from thinkcost.measure.step import MeasureOptions
+from thinkcost.measuring.step import MeasureOptions
 from thinkcost.read.log import Remarks
 from thinkcost.read.options import ReadOptions
 from thinkcost.read.paths import File, InMemory, files_in, inputs_in, paths_in, pipes_copied

@@ -8,7 +8,7 @@ import polars as pl
 from thinkcost.engine.excerpts import Excerpts, excerpts_of
 from thinkcost.engine.shards import Shard
 from thinkcost.errors import BadRow, NotALog
-from thinkcost.measure.step import MeasureOptions, measure
+from thinkcost.measuring.step import MeasureOptions, measure
 from thinkcost.read.containers.blocks import Contents
 from thinkcost.read.containers.json_text import Lines
 from thinkcost.read.containers.streams import Stored, megabytes_of

@@ -86,7 +86,7 @@ def run(
     from thinkcost.experiment.task_settings import overruled_note, settings_for
     from thinkcost.experiment.tasks import read_tasks
     from thinkcost.experiment.token_limit import TokenLimit, check_limit
-    from thinkcost.measure.vote import MOST_SAMPLES
+    from thinkcost.measuring.vote import MOST_SAMPLES
 
     samples = samples if samples is not None else MOST_SAMPLES if vote else 1
     _check_numbers(max_tokens, samples, token_limit, concurrency, retries, timeout)

@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from thinkcost.measure.counting import estimate_tokens
-from thinkcost.measure.markers import split_reasoning
-from thinkcost.measure.traces import LoopGuard
+from thinkcost.measuring.counting import estimate_tokens
+from thinkcost.measuring.markers import split_reasoning
+from thinkcost.measuring.traces import LoopGuard
 from thinkcost.read.providers.bodies import parse_body
 from thinkcost.read.providers.messages import as_text
 from thinkcost.read.records import Call, dig

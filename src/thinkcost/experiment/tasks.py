@@ -16,7 +16,7 @@ from thinkcost.experiment.task_columns import PARTS, conversation_path
 from thinkcost.experiment.task_messages import add_text
 from thinkcost.experiment.task_request import draft_request
 from thinkcost.forks import refuse_if_forked
-from thinkcost.measure.text_ids import prompt_id
+from thinkcost.measuring.text_ids import prompt_id
 from thinkcost.read.cells import child, look_up, unquoted
 from thinkcost.read.log import Remarks
 from thinkcost.read.options import NO_COLUMN, ReadOptions

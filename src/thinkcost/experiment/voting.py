@@ -1,8 +1,8 @@
 """`run --vote`: a vote for each task, which decides whether it needs another sample."""
 
 from thinkcost.experiment.tasks import Task
-from thinkcost.measure.grading import Grade, final_answer_of, grade
-from thinkcost.measure.vote import Vote
+from thinkcost.measuring.grading import Grade, final_answer_of, grade
+from thinkcost.measuring.vote import Vote
 from thinkcost.vocabulary import finish_meaning
 from thinkcost.wording import count
 

@@ -1,6 +1,0 @@
-"""Grade a reply against a gold answer by fixed rules. Start reading at `grader`."""
-
-from thinkcost.measure.grading.final_answers import has_final_answer
-from thinkcost.measure.grading.grader import Grade, Graded, final_answer_of, grade, near_miss
-
-__all__ = ["Grade", "Graded", "final_answer_of", "grade", "has_final_answer", "near_miss"]
