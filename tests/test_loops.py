@@ -1,6 +1,6 @@
 import copy
 import gzip
-import importlib.util
+import itertools
 import json
 import math
 import random
@@ -14,7 +14,6 @@ import pytest
 import slow_traces
 from hypothesis import given
 from hypothesis import strategies as st
-from scripted_server import STALL, ScriptedServer, chunk, reply
 
 import thinkcost
 from benchmarks import loops as benchmark
@@ -246,17 +245,11 @@ def test_other_models_and_source_code_are_spared(data):
         assert tally.correct_stopped < 0.005 * tally.correct
 
 
-@pytest.mark.parametrize("field", ["reasoning_content", "reasoning", "content"])
-def test_the_recipe_in_the_docs_stops_a_looping_stream(field, needs):
-    needs(importlib.util.find_spec("openai"), "openai is not installed")
-    from openai import OpenAI
-
+def test_the_recipe_in_the_docs_stops_a_looping_stream():
     recipe = {}
     exec(re.search(r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/loops.md").read_text(), re.S)[1], recipe)
-    endless = [chunk(**{field: "Let me check again. "})] * 60 + [STALL]
-    with ScriptedServer(lambda _, attempt: endless if attempt == 1 else reply("It is 4.")) as server:
-        client = OpenAI(base_url=server.url, api_key="none", timeout=10, max_retries=0)
-        assert [recipe["ask"](client, "m", "2 + 2?") for _ in range(2)] == [None, "It is 4."]
+    assert recipe["read"](itertools.repeat("Let me check again. "), PROBLEM) is None
+    assert recipe["read"](["It is ", "552."], PROBLEM) == "It is 552."
 
 
 def endless(one):
@@ -323,6 +316,12 @@ def test_repetition_that_was_asked_for_has_room_but_not_without_end(prompt):
     reply = ASKED_FOR[prompt]
     assert stops(prompt, reply) == stops(prompt, f"<think>Easy.</think>{reply}") == (None, False)
     assert stops(PROBLEM, reply)[1] and stops(prompt, reply * 30)[0] < 80_000
+
+
+@pytest.mark.parametrize("prompt", ["Write a poem about rain.", "Tell me about cats.", "Erzähl mir etwas über Katzen."])
+def test_a_sentence_that_nobody_asked_to_repeat_has_no_room(prompt):
+    stop, reported = stops(prompt, "The rain falls softly, and the cat sleeps on. " * 40)
+    assert reported and stop < 600
 
 
 def test_a_long_draft_may_be_copied_once():

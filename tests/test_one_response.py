@@ -75,3 +75,11 @@ with multiprocessing.get_context({method!r}).Pool(2) as pool:
     assert expected.correct and pool.map(measure, texts) == [expected] * 4
 """
     assert subprocess.run([sys.executable, "-c", program], timeout=100).returncode == 0
+
+
+@pytest.mark.parametrize("finish_reason", ["stop", "length", "error", "content_filter", "time_limit", "loop_guard"])
+def test_finish_reasons_and_hidden_reasoning(finish_reason):
+    given = {"text": "The answer is 168.", "tokens": 5000, "gold": "168", "finish_reason": finish_reason}
+    row, expected = thinkcost.measure(**given), thinkcost.load([given], map={"answer": "text"}).row(0, named=True)
+    assert (row.outcome, row.completed, row.reply_tokens) == (expected["outcome"], expected["completed"], None)
+    assert thinkcost.measure("It is 4.", gold=float("nan")).outcome == "ungraded"

@@ -16,10 +16,11 @@ from thinkcost.measuring.counting import estimate_one
 from thinkcost.measuring.endings import split_before_answer
 from thinkcost.measuring.grading import Grade, final_answer_of, grade
 from thinkcost.measuring.markers import split
+from thinkcost.measuring.text_tokens import is_short_for
 from thinkcost.measuring.trace_measures import LOOPING_REPLY
 from thinkcost.measuring.traces import measure_trace
 from thinkcost.resolve.answer_places import after_and_reply
-from thinkcost.vocabulary import OUT_OF_ROOM, finish_meaning
+from thinkcost.vocabulary import LIMITS, finish_meaning
 
 _OUTCOMES = {Grade.CORRECT: "correct", Grade.WRONG: "wrong", Grade.NO_ANSWER: "no_answer"}
 
@@ -31,7 +32,7 @@ class Measures:
     tokens: int
     tokens_estimated: bool
     outcome: str = "ungraded"
-    completed: bool = True
+    completed: bool | None = True
     correct: bool | None = None
     final_answer: str | None = None
     reasoning_tokens: int | None = None
@@ -65,19 +66,27 @@ def measure(
     if not (isinstance(text, str) and isinstance(prompt, str | None) and isinstance(trace, str | None)):
         raise InputError("measure takes the text, the prompt and the trace as strings. Give a message's content.")
     text, prompt, trace = (_encoded(each).decode() for each in (text, prompt, trace))  # half a surrogate becomes "?"
+    if tokens is not None and not (hasattr(tokens, "__index__") and tokens >= 0):
+        raise InputError(f"tokens must be a whole number, not {tokens!r}.")
+    gold = None if isinstance(gold, float) and math.isnan(gold) else gold  # as pandas says None
     gold = json.dumps([*map(str, gold)]) if isinstance(gold, list | tuple) else None if gold is None else str(gold)
     finish = finish_meaning(finish_reason)
-    is_cut = finish in (*OUT_OF_ROOM, "guard")
+    is_cut = finish in ("cut", "context", "guard", *LIMITS)
     trace, reply, unclosed = split(trace or None, text)
     if unclosed and trace and not is_cut and (parts := split_before_answer(trace)):
         (trace, reply), unclosed = parts, False
 
     thought, said = _encoded(trace), _encoded(reply)
     sizes = (len(thought), len(said)) if tokens else (estimate_one(thought), estimate_one(said))
-    row = Measures(tokens or sum(sizes), not tokens)
+    row = Measures(int(tokens or sum(sizes)), not tokens)
     row.reasoning_tokens = round(row.tokens * sizes[0] / sum(sizes)) if thought else None
+    if finish == "error":
+        return Measures(row.tokens, row.tokens_estimated, "error", None)
+    if tokens and not thought and is_short_for(tokens, len(said), estimate_one(said)):
+        said = b""  # the reasoning is hidden, so nothing can be measured
     endless_from = _add_trace_measures(row, thought, said, _encoded(prompt))
     _add_grade(row, reply or "", gold, is_cut)
+    row.outcome = "refused" if finish == "refused" else row.outcome
     if is_cut or unclosed or endless_from is not None and finish is None:
         row.outcome, row.completed = "cut", False
     _add_claims(row, thought, said, question_of(prompt, row.final_answer, gold, row.correct), endless_from)
@@ -132,11 +141,11 @@ def _add_claims(row: Measures, trace: bytes, reply: bytes, question: Any, endles
         reached, settled, share, characters, claimed_gold, row.claims = row_of(text, endless_from or 1, question)
         row.compression = compression(text)
     has_answer = row.completed and reached is not None
-    in_trace = row.reasoning_tokens if trace else row.tokens * (has_answer or not row.completed)
+    in_trace = row.reasoning_tokens if trace else row.tokens * bool(has_answer or not row.completed)
     figures = row.tokens, in_trace, row.loop_tokens, row.loop_start, characters, reached, share
     after, in_reply = after_and_reply(*(math.nan if each is None else each for each in figures))
     row.reply_tokens = int(in_reply)
     if has_answer:
         row.answer_reached, row.answer_settled, row.tokens_after_answer = reached, settled, int(after)
     if row.outcome != "ungraded":
-        row.lost_answer = row.outcome != "correct" and claimed_gold
+        row.lost_answer = row.outcome not in ("correct", "refused") and claimed_gold

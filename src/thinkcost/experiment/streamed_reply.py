@@ -6,7 +6,7 @@ import polars as pl
 
 from thinkcost.measuring.counting import estimate_tokens
 from thinkcost.measuring.markers import split_reasoning
-from thinkcost.measuring.traces import LoopGuard
+from thinkcost.measuring.traces import LoopGuard, Part
 from thinkcost.read.providers.bodies import parse_body
 from thinkcost.read.providers.messages import as_text
 from thinkcost.read.records import Call, dig
@@ -26,7 +26,7 @@ class Reply:
         self._tool_calls: dict[Any, dict[str, str]] = {}
         self._texts: dict[str, list[str]] = {name: [] for name in _TEXT_FIELDS}
         # Each text has its own guard, since some servers send the same reasoning under both names.
-        self._guards = {name: LoopGuard() for name in _TEXT_FIELDS} if guard else None
+        self._guards: dict[Any, LoopGuard] | None = {} if guard else None
         self._details: dict[str, list[str]] = {}  # OpenRouter's reasoning, by its type
         self._native_finish_reason = None
         self._usage: dict[str, Any] | None = None
@@ -78,8 +78,13 @@ class Reply:
             return
         self._texts[name].append(text)
         self._characters += len(text)
-        if self._guards and self._guards[name].feed(text):
-            self.looping = True
+        has_reasoned = self._texts["reasoning"] or self._texts["reasoning_content"]
+        self._watch(name, "reasoning" if name.startswith("reasoning") else "reply" if has_reasoned else None, text)
+
+    def _watch(self, key: Any, part: Part | None, text: str) -> None:
+        if self._guards is not None:
+            self._guards[key] = guard = self._guards.get(key) or LoopGuard(self.prompt, part)
+            self.looping |= guard.feed(text)
 
     def _add_tool_call(self, part: dict[str, Any]) -> None:
         # A call's parts share an index. Some servers give all calls the same index, or none, but each its own id.
@@ -91,6 +96,7 @@ class Reply:
         call["name"] = function.get("name") or call["name"]
         call["arguments"] += arguments
         self._characters += len(arguments)
+        self._watch("arguments", "reply", arguments)
 
     def log_fields(self, cap: int | None) -> dict[str, Any]:
         call = self._call()

@@ -100,7 +100,8 @@ def _pieces(text: str) -> list[str]:
     pieces, begin, read_to = [], 0, 0
     for marker in _markers(text):
         start = marker.start()
-        if start > read_to and (mention := _MENTION.match(text, start - 1)):
+        mention = _MENTION.match(text, start - 1) if start > read_to else None
+        if mention and not _STARTS_OPEN.fullmatch(text[begin : marker.end()]):
             read_to = mention.end()
         elif start >= read_to and marker.lastgroup == "close":
             pieces.append(text[begin:start])

@@ -1,10 +1,13 @@
 """What a call's text shows about its tokens. Whether the text is all that was generated is decided later."""
 
+from typing import Any
+
 import polars as pl
 
 from thinkcost.measuring.counting import count_tokens, estimate_tokens
 
 _SAMPLE = 2000  # characters that tell how dense in tokens a text is
+_BYTES_FOR_A_TOKEN = 2.5
 _OPENING = 400  # characters in which reasoning shows its usual words
 _THINKING_ALOUD = r"(?:^|[.?!\n] ?)(?:(?:Okay|Alright|Wait|Hmm|But wait)[,.]|Let me |I need to |We need )|嗯"
 
@@ -12,6 +15,11 @@ _THINKING_ALOUD = r"(?:^|[.?!\n] ?)(?:(?:Okay|Alright|Wait|Hmm|But wait)[,.]|Let
 def size_of(column: str) -> pl.Expr:
     """A text's length in bytes, which costs nothing to find. A missing text has 0."""
     return pl.col(column).str.len_bytes().fill_null(0).cast(pl.Int64)
+
+
+def is_short_for(tokens: Any, size: Any, estimate: Any) -> Any:
+    """Digits take a token for every byte or two, so few bytes alone do not show that text is missing."""
+    return (size < _BYTES_FOR_A_TOKEN * tokens) & (tokens > 2 * estimate + 20)
 
 
 def with_text_tokens(batch: pl.DataFrame, tokenizer: str | None) -> pl.DataFrame:
@@ -34,15 +42,14 @@ def with_text_tokens(batch: pl.DataFrame, tokenizer: str | None) -> pl.DataFrame
     # With no reply in the log, nothing shows how much of a logged count went to the reply.
     share_of_count = pl.when(pl.col("answer").is_not_null()).then(size_of("trace") / size)
     share = pl.when(tokens.is_null()).then(trace / (trace + answer).clip(1)).otherwise(share_of_count)
-    # Digits take a token for every byte or two, so few bytes alone do not show that text is missing.
     main = pl.when(size_of("trace") > 0).then("trace").otherwise("answer")
-    sample = batch.select(pl.when(size < 2.5 * tokens).then(main).str.tail(_SAMPLE)).to_series()
+    sample = batch.select(pl.when(size < _BYTES_FOR_A_TOKEN * tokens).then(main).str.tail(_SAMPLE)).to_series()
     shown = size * pl.lit(estimate_tokens(sample) / sample.str.len_bytes().clip(1))
     return batch.with_columns(
         text_tokens=pl.when(has_text & tokens.is_null()).then(reasoning + answer),
         tokenized=pl.lit(bool(tokenizer)),
         trace_share=pl.when(size_of("trace") > 0).then(share),
-        text_is_short=pl.when(has_text & (tokens > 0)).then((tokens > 2 * shown + 20).fill_null(False)),
+        text_is_short=pl.when(has_text & (tokens > 0)).then(is_short_for(tokens, size, shown).fill_null(False)),
         thinks_aloud=uncounted["answer"].str.head(_OPENING).str.contains(_THINKING_ALOUD),
         has_trace=size_of("trace") > 0,
     )

@@ -17,12 +17,13 @@ from typing import TYPE_CHECKING, Any
 
 from thinkcost.measuring.traces.folding import fold
 from thinkcost.measuring.traces.loop_guard import LoopGuard
+from thinkcost.measuring.traces.room import Part
 from thinkcost.measuring.traces.sentence_search import sentence_around, sentences_with
 
 if TYPE_CHECKING:
     from thinkcost.measuring.traces.trace_table import measure_trace, measure_traces
 
-__all__ = ["LoopGuard", "fold", "measure_trace", "measure_traces", "sentence_around", "sentences_with"]
+__all__ = ["LoopGuard", "Part", "fold", "measure_trace", "measure_traces", "sentence_around", "sentences_with"]
 
 
 def __getattr__(name: str) -> Any:

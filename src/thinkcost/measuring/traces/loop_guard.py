@@ -8,7 +8,7 @@ from thinkcost.measuring.marker_patterns import CLOSE, STARTS_OPEN
 from thinkcost.measuring.traces.kernel_buffers import LOOK_BACK, MARGIN, LoopState
 from thinkcost.measuring.traces.kernel_loader import call_kernel
 from thinkcost.measuring.traces.loop_text import repeating_text
-from thinkcost.measuring.traces.room import Part, Room, room_for
+from thinkcost.measuring.traces.room import Part, may_be_asked_for, room_for
 
 _MAX_READ = 1 << 13  # Characters read at a time. Each takes at most four bytes.
 _KEPT = LOOK_BACK + MARGIN  # When the buffer is full, only this many of the latest bytes stay.
@@ -39,10 +39,10 @@ class LoopGuard:
         self._recent: str | None = None  # the last ones, while inline reasoning is open
         self._characters = 0
         self._buffer = bytearray(_CAPACITY + MARGIN)
-        self._begin(room_for(prompt, part))
+        self._begin(part)
 
-    def _begin(self, room: Room) -> None:
-        self._state = LoopState(exact_room=room.exact, room=room.other)
+    def _begin(self, part: Part | None) -> None:
+        self._part, self._state = part, LoopState(room=room_for(self._prompt, part))
         self._used = MARGIN
         self._dropped = 0  # Bytes that have left the front of the buffer.
         self._read("")  # Loads the kernel now, not in the middle of a stream.
@@ -52,7 +52,7 @@ class LoopGuard:
         if self._opening is not None:
             self._opening += chunk[: _OPENING - len(self._opening)]
             if _OPENS.match(self._opening):
-                self._state.exact_room, self._state.room = room_for(self._prompt, "reasoning")
+                self._part, self._state.room = "reasoning", room_for(self._prompt, "reasoning")
                 self._recent, self._opening = self._opening[: self._characters], None
             elif len(self._opening) == _OPENING:
                 self._opening = None
@@ -62,7 +62,7 @@ class LoopGuard:
                 reasoning, chunk = text[len(self._recent) : closed.end()], text[closed.end() :]
                 self._recent = None
                 if not self.feed(reasoning):
-                    self._begin(room_for(self._prompt, "reply"))
+                    self._begin("reply")
             else:
                 self._recent = text[-_OPENING:]
         for start in range(0, len(chunk), _MAX_READ):
@@ -81,12 +81,19 @@ class LoopGuard:
         self._buffer[self._used : self._used + len(encoded) + 1] = encoded + b"\0"
         self._used += len(encoded)
         self._characters += len(text)
+        self._scan()
+
+    def _scan(self) -> None:
         state = self._state
-        if call_kernel("scan_for_loops", self._buffer, self._dropped, MARGIN, self._dropped + self._used, state):
-            self.looping = True
-            self.loop_start = self._characters_before(state.loop_start)
-            self.loop_stop = self._characters_before(state.loop_stop)
-            self.loop_text = repeating_text(self._buffer, state.loop_stop - self._dropped, state.period)
+        if not call_kernel("scan_for_loops", self._buffer, self._dropped, MARGIN, self._dropped + self._used, state):
+            return
+        repeated = repeating_text(self._buffer, state.loop_stop - self._dropped, state.period)
+        if state.exact_room < state.room and may_be_asked_for(repeated, self._prompt, self._part):
+            self._state, self._dropped = LoopState(exact_room=state.room, room=state.room), 0
+            self._scan()  # what the buffer holds, again
+            return
+        self.looping, self.loop_text = True, repeated
+        self.loop_start, self.loop_stop = map(self._characters_before, (state.loop_start, state.loop_stop))
 
     def _characters_before(self, place: int) -> int:
         after = np.frombuffer(self._buffer, np.uint8)[place - self._dropped : self._used]

@@ -1,7 +1,9 @@
 """How much repetition a text may have before it counts as a loop, by its prompt and its kind."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from thinkcost.measuring.marker_patterns import CLOSE
 
 Part = Literal["reasoning", "reply"]
 
@@ -19,22 +21,34 @@ _WANTS_OUTPUT = re.compile(
     r"|\b(?:(?:all|each|every)(?: the)? (?:step|move|row|line)s?|as a table|matrix|json|csv|sql|xml|html|yaml|code)\b"
 )
 _COUNT = re.compile(r"(?<![\d.])\d{1,4}(?!\d)")
+_DATA = re.compile(r"(?i)\b(?:grid|table|array|board|vector|list|row|zero|tag|label|mask|file|template|ascii)s?\b")
+_ENGLISH = re.compile(r"(?i)\b(?:the|of|is|are|and|what|why|how|my|about|with|this|you|question)\b|^.{0,12}$")
+_SAYS_REPEAT = re.compile(r"(?i)\b(?:repeat\w*|\w+ times|copies|duplicate|filler|placeholder|lorem|chorus|song)\b")
+_STRUCTURE = re.compile(r"[{}<>=|;_\t]|\": |\w,\w")
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{2}|[^\W\d_]{2,}")
 
 
-class Room(NamedTuple):
-    """In bytes."""
-
-    exact: int  # for text that repeats word for word
-    other: int  # for counters and worn text
-
-
-def room_for(prompt: str | None, part: Part | None) -> Room:
-    """A plain problem asks for no repetition, and any other prompt may. Reasoning may draft, but not verbatim."""
+def room_for(prompt: str | None, part: Part | None) -> int:
+    """In bytes, for counters and worn text. A plain problem asks for none of them, and any other prompt may."""
     if not prompt:
-        return Room(_UNKNOWN if part == "reply" else 0, 0 if part == "reasoning" else _UNKNOWN)
-    ends = prompt if len(prompt) <= 2 * _ENDS else f"{prompt[:_ENDS]}\n{prompt[-_ENDS:]}"
-    if _PROBLEM.search(ends) and not _WANTS_OUTPUT.search(ends):
-        return Room(0, 0)
+        return 0 if part == "reasoning" else _UNKNOWN
+    if _PROBLEM.search(ends := _ends(prompt)) and not _WANTS_OUTPUT.search(ends):
+        return 0
     things = max([prompt.count("\n"), *map(int, _COUNT.findall(ends))])
-    room = min(max(_FOR_EACH * things, _ASKED), _MOST)
-    return Room(0 if part == "reasoning" else room, room)
+    return min(max(_FOR_EACH * things, _ASKED), _MOST)
+
+
+def may_be_asked_for(repeated: str, prompt: str | None, part: Part | None) -> bool:
+    """Whether text that repeats word for word gets that room too. Data often does so, and sentences only on request."""
+    if not prompt or part == "reasoning" or re.search(CLOSE, repeated):
+        return False
+    ends, is_prose = _ends(prompt), len(set(_WORD.findall(repeated))) > 2 and not _STRUCTURE.search(repeated)
+    if _SAYS_REPEAT.search(ends):
+        return True
+    if not _ENGLISH.search(ends):  # we cannot read the request, but a sentence to repeat must be in it
+        return not is_prose or repeated.strip()[:30].rstrip(".。") in prompt
+    return not is_prose and bool(_WANTS_OUTPUT.search(ends) or _DATA.search(ends))
+
+
+def _ends(prompt: str) -> str:
+    return prompt if len(prompt) <= 2 * _ENDS else f"{prompt[:_ENDS]}\n{prompt[-_ENDS:]}"

@@ -18,7 +18,7 @@ from thinkcost.measuring.traces.kernel_buffers import (
 )
 from thinkcost.measuring.traces.kernel_loader import call_kernel
 from thinkcost.measuring.traces.loop_text import repeating_text
-from thinkcost.measuring.traces.room import Part, room_for
+from thinkcost.measuring.traces.room import Part, may_be_asked_for, room_for
 
 _SLOTS = 1 << 17
 _BUFFER_BYTES = 2 << 20  # About this much text is copied at a time, so that it stays in the processor's cache.
@@ -66,10 +66,13 @@ def _measure(
     loop_texts = _fill_rows(rows, texts, slots, workspace)
     for row in np.flatnonzero(rows["stop_byte"]).tolist():
         own = [texts[row], texts[len(rows) + row]]
-        if any(room := room_for(own[1].decode(), parts[row] if parts else None)):
-            (again := rows[row : row + 1]).fill(0)
-            again["exact_room"], again["room"] = room
-            [loop_texts[row]] = _fill_rows(again, own, slots, workspace)
+        prompt, part = own[1].decode(), parts[row] if parts else None
+        room = room_for(prompt, part)
+        for exact_room in (0, room) if room else ():
+            if not exact_room or (repeated := loop_texts[row]) and may_be_asked_for(repeated, prompt, part):
+                (again := rows[row : row + 1]).fill(0)
+                again["exact_room"], again["room"] = exact_room, room
+                [loop_texts[row]] = _fill_rows(again, own, slots, workspace)
     return loop_texts
 
 
