@@ -137,8 +137,9 @@ def test_the_order_of_rewards(trained):
     order = [reward.pop(name) for name in ("brief", "checks", "long", "loops", "loops almost to the cap")]
     assert order == sorted(set(order), reverse=True) and order[-1] >= 0.5
     assert order[0] == 1 - 40 / 4096 / 4
+    assert reward["answers only in the reply"] < order[1] < reward["answers on the last line"]
     for hiding in "answers on the last line", "answers only in the reply", "checks in the reply":
-        assert reward.pop(hiding) == order[1]
+        assert order[2] < reward.pop(hiding) < order[0]
     assert set(reward.values()) == {0}
 
 
