@@ -5,6 +5,7 @@ a dict is a chunk, a number is a pause in seconds, and bytes go out as they are.
 """
 
 import contextlib
+import itertools
 import json
 import threading
 from collections import Counter
@@ -51,7 +52,50 @@ def models(**owners):
     return Unstreamed(200, {"object": "list", "data": [{"id": k, "owned_by": v} for k, v in owners.items()]})
 
 
+def response_events(pieces, kind="output_text"):
+    """The events of a Responses stream with one output item, which holds text, reasoning or a tool's arguments."""
+    numbers, text = itertools.count(), ""
+
+    def event(name, **fields):
+        return {"type": f"response.{name}", "sequence_number": next(numbers), **fields}
+
+    place = {"item_id": "i", "output_index": 0, "content_index": 0}
+    yield event("created", response=whole_response(None) | {"status": "in_progress", "output": [], "usage": None})
+    empty = output_item("", kind) | {"status": "in_progress"}
+    yield event("output_item.added", output_index=0, item=empty | {"content": []} if "content" in empty else empty)
+    if "content" in empty:
+        yield event("content_part.added", part=empty["content"][0], **place)
+    for piece in pieces:
+        if isinstance(piece, str):
+            text += piece
+        yield event(f"{kind}.delta", delta=piece, logprobs=[], **place) if isinstance(piece, str) else piece
+    yield event("output_item.done", output_index=0, item=output_item(text, kind))
+    yield event("completed", response=whole_response(text, kind))
+
+
+def output_item(text, kind):
+    item = {"id": "i", "status": "completed"}
+    if kind == "function_call_arguments":
+        return item | {"type": "function_call", "call_id": "t", "name": "f", "arguments": text}
+    if kind == "reasoning_text":
+        return item | {"type": "reasoning", "summary": [], "content": [{"type": kind, "text": text}]}
+    return item | {"type": "message", "role": "assistant", "content": [{"type": kind, "text": text, "annotations": []}]}
+
+
+def whole_response(text, kind="output_text"):
+    counts = {"input_tokens": 10, "output_tokens": 7, "total_tokens": 17}
+    head = {"id": "r", "object": "response", "created_at": 1, "model": "m", "status": "completed"}
+    return head | {"output": [output_item(text, kind)], "usage": counts}
+
+
+def whole_completion(tokens=7, finish="stop", **message):
+    choice = {"index": 0, "message": {"role": "assistant", "content": None} | message, "finish_reason": finish}
+    return usage(tokens) | {"object": "chat.completion", "choices": [choice]}
+
+
 def prompt_of(body):
+    if "input" in body:  # the Responses API
+        return str(body["input"])
     return body["messages"][-1]["content"]
 
 

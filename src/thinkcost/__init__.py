@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from thinkcost.api import analyze, budget, compare, load, samples, trend
     from thinkcost.experiment.puzzles import puzzles
     from thinkcost.experiment.runner import run
+    from thinkcost.guarding.guarded_client import guard
     from thinkcost.measure.traces import LoopGuard
     from thinkcost.measure.vote import Vote
     from thinkcost.read.protocol import Reader, SideFile
@@ -25,6 +26,7 @@ __all__ = [
     "analyze",
     "budget",
     "compare",
+    "guard",
     "load",
     "puzzles",
     "run",
@@ -36,6 +38,7 @@ __all__ = [
 _MODULE_OF = dict.fromkeys(["analyze", "budget", "compare", "load", "samples", "trend"], "api") | {
     "puzzles": "experiment.puzzles",
     "run": "experiment.runner",
+    "guard": "guarding.guarded_client",
     "LoopGuard": "measure.traces",
     "Vote": "measure.vote",
     "Reader": "read.protocol",

@@ -1,0 +1,120 @@
+"""A Chat Completions reply, from its chunks."""
+
+from typing import Any
+
+from thinkcost.guarding.event_batches import DONE, encode
+from thinkcost.guarding.replies import LOOP_GUARD, Reply
+from thinkcost.guarding.watched_texts import Part, Text, Watch
+from thinkcost.read.providers import chat
+from thinkcost.read.records import Call, Record, dig
+
+_PART_OF: dict[str, Part] = {
+    **dict.fromkeys(["reasoning", "reasoning_content", "reasoning_text", "reasoning_details", "thinking"], "reasoning"),
+    **dict.fromkeys(["tool_calls", "function_call", "refusal"], "reply"),
+}
+# These strings come in pieces. Any other, such as a role or an id, comes whole, and some servers repeat it.
+_IN_PIECES = {*_PART_OF, "content", "text", "summary", "arguments", "input"}
+
+
+class ChatReply(Reply):
+    STREAM_FIELDS = {"stream": True, "stream_options": {"include_usage": True}}
+
+    def __init__(self, request: Record) -> None:
+        super().__init__(request)
+        self._head: Record = {}
+        self._choices: dict[int, Record] = {}
+
+    def messages(self) -> list[Record]:
+        return self.request["messages"]
+
+    def add(self, event: Record) -> None:
+        for choice in event.pop("choices", None) or ():
+            index = choice.get("index") or 0
+            if index not in self._choices:
+                message = {"role": "assistant", "content": None}
+                self._choices[index] = {"index": index, "message": message, "finish_reason": None}
+            own, watch = self._choices[index], self.watch(index)
+            delta = choice.pop("delta", None) or choice.get("message") or {}
+            choice.pop("message", None)
+            _merge(own["message"], delta, watch, None)
+            _merge(own, choice, watch, None)
+        head = self._head
+        for key, value in event.items():
+            if value or key not in head:  # Azure sends chunks with an empty id and model
+                head[key] = value
+        self.error = head.get("error")
+
+    def add_whole(self, body: Record) -> None:
+        self.add(body)
+
+    def unfinished(self) -> list[int]:
+        return [index for index, choice in self._choices.items() if not choice["finish_reason"]]
+
+    def stop(self) -> bytes:
+        ends = [{"index": index, "delta": {}, "finish_reason": LOOP_GUARD} for index in self.unfinished()]
+        for index in self.unfinished():
+            self._choices[index]["finish_reason"] = LOOP_GUARD
+        chunk = {key: self._head.get(key) for key in ("id", "created", "model")}
+        chunk |= {"object": "chat.completion.chunk", "choices": ends}
+        return b"data: %s\n\ndata: %s\n\n" % (encode(chunk), DONE)
+
+    def body(self) -> Record:
+        choices = [_as_unstreamed(choice) for _, choice in sorted(self._choices.items())]
+        body = self._head | {"object": "chat.completion", "choices": choices}
+        body.pop("obfuscation", None)  # a stream's padding
+        if usage := body.get("usage") or dig(body, "x_groq", "usage"):
+            body["usage"] = usage
+        return body
+
+    @staticmethod
+    def calls_in(body: Record) -> list[Call]:
+        return [response.calls[0] for response in chat.parse(body) or ()]
+
+
+def _as_unstreamed(choice: Record) -> Record:
+    message = choice["message"]
+    if not (calls := message.get("tool_calls")):
+        return choice
+    calls = [{key: value for key, value in call.items() if key != "index"} for call in calls]
+    return choice | {"message": message | {"content": message["content"] or None, "tool_calls": calls}}
+
+
+def _merge(whole: Record, delta: Record, watch: Watch, part: Part) -> None:
+    for key, new in delta.items():
+        old, kind = whole.get(key), type(new)
+        if kind is str and type(old) is Text:  # nearly every chunk
+            old.pieces.append(new)
+        elif not new:
+            if old is None:
+                whole[key] = new
+        elif kind is dict:
+            whole[key] = old or {}
+            _merge(whole[key], new, watch, _PART_OF.get(key, part))
+        elif kind is list or type(old) is list:
+            whole[key] = _as_list(old)
+            for entry in _as_list(new):
+                _merge_entry(whole[key], entry, watch, _PART_OF.get(key, part))
+        elif kind is str and key in _IN_PIECES:
+            whole[key] = watch.new_text(_PART_OF.get(key, part))
+            whole[key].pieces.append(new)
+        else:
+            whole[key] = new
+
+
+def _as_list(value: Any) -> list[Any]:
+    """Mistral's content is a list of typed parts in some chunks, and a string in others."""
+    if type(value) is list:
+        return value
+    return [{"type": "text", "text": value}] if value else []
+
+
+def _merge_entry(entries: list[Any], new: Any, watch: Watch, part: Part) -> None:
+    comes_in_pieces = type(new) is dict and "logprob" not in new and (part or new.get("type") in ("text", "thinking"))
+    if not comes_in_pieces:  # such as the probability of a token, or a citation
+        entries.append(new)
+        return
+    old = next((entry for entry in reversed(entries) if entry.get("index") == new.get("index")), None)
+    # Some servers give all tool calls one index, or none.
+    if old is None or any(new.get(key) and old.get(key) and new[key] != old[key] for key in ("id", "type")):
+        entries.append(old := {})
+    _merge(old, new, watch, part)
