@@ -309,11 +309,12 @@ async def test_errors_keep_their_class(kind, steps, raised, log):
     assert rows(log, "finish_reason") == [("error",)]
 
 
-async def test_the_timeout_still_limits_the_whole_reply(kind):
+async def test_the_timeout_still_limits_the_whole_reply(kind, log):
     with Server(lambda *_: itertools.cycle([chunk(), 0.01])) as server:
         with pytest.raises(openai.APITimeoutError):
-            await result(guarded(server, kind).chat.completions.create(**CHAT, timeout=0.2))
+            await result(guarded(server, kind, log=log).chat.completions.create(**CHAT, timeout=0.2))
         assert server.all_closed()
+    assert rows(log, "error") == [("ReadTimeout",)]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The log that `guard` writes, and the guard's own failures. Some need a process of their own."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -7,9 +8,24 @@ import sys
 import textwrap
 
 import filelock
+import openai
 import pytest
-from guard_scripts import ANSWER, CHAT, KEY, ROUND, Server, answer, chunks, endless, guarded, loop, loop_once, rows
-from scripted_server import BREAK, chunk, error, prompt_of, reply
+from guard_scripts import (
+    ANSWER,
+    CHAT,
+    KEY,
+    RESPONSES,
+    ROUND,
+    Server,
+    answer,
+    chunks,
+    endless,
+    guarded,
+    loop,
+    loop_once,
+    rows,
+)
+from scripted_server import BREAK, chunk, error, prompt_of, reply, response_events
 
 import thinkcost
 from thinkcost.schema import LOG_MARK, LOG_VERSION
@@ -69,6 +85,52 @@ def test_a_report_reads_every_kind_of_try(log, cli):
     (run,) = json.loads(printed)["runs"]
     assert code == 0 and run["tokens_estimated"] and run["outcomes"]["cut"] == 3
     assert run["total_tokens"] == sum(row["tokens"] for row in logged)
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_stream_that_is_read_in_batches_logs_what_one_read_by_event_does(api, log):
+    words = [f'{number * number}\ndata: "é" ' for number in range(400)]
+    deltas = [
+        lambda text: {"reasoning": text, "reasoning_details": [{"type": "reasoning.text", "text": text}]},
+        lambda text: {"role": "assistant", "content": text, "reasoning": None},
+        lambda text: {"refusal": text},
+        lambda text: {"tool_calls": [{"index": 0, "function": {"arguments": text}}]},
+    ]
+
+    def script(*_):
+        if api == "responses":
+            for event in itertools.islice(response_events(words), len(words)):
+                yield f"event: {event['type']}\r\ndata: {json.dumps(event)}\r\n\r\n".encode()
+        else:
+            for event, index in itertools.product([each for d in deltas for each in chunks(words, d)], (0, 1)):
+                yield event | {"choices": [event["choices"][0] | {"index": index}]}
+        yield BREAK  # so that no last event gives the whole text
+
+    with Server(script) as server:
+        client = guarded(server, log=log)
+        create, asked = (
+            (client.chat.completions.create, CHAT) if api == "chat" else (client.responses.create, RESPONSES)
+        )
+        for stream in (True, False):
+            with pytest.raises(openai.APIConnectionError):
+                list(create(**asked, stream=stream))
+    logged = rows(log, "trace", "answer", "action", "tokens")
+    assert logged[: len(logged) // 2] == logged[len(logged) // 2 :] and "".join(words[:390]) in logged[0][1]
+
+
+def test_a_stream_that_is_dropped_without_closing_is_logged(log):
+    code = """
+        for chunk in client(log=LOG).chat.completions.create(**CHAT, stream=True):
+            break
+        async def main():
+            async for chunk in await client(openai.AsyncOpenAI, log=LOG).chat.completions.create(**CHAT, stream=True):
+                break
+            await asyncio.sleep(0.5)
+        asyncio.run(main())
+    """
+    with Server(loop) as server:
+        assert python(server, log, code).stderr == ""
+    assert rows(log, "finish_reason") == [("cancelled",)] * 2
 
 
 def test_hidden_reasoning_is_not_estimated(log):

@@ -1,8 +1,11 @@
 """A Chat Completions reply, from its chunks."""
 
+from operator import attrgetter
 from typing import Any
 
-from thinkcost.guarding.event_batches import DONE, encode
+import msgspec
+
+from thinkcost.guarding.event_batches import DONE, encode, events_as
 from thinkcost.guarding.replies import LOOP_GUARD, Reply
 from thinkcost.guarding.watched_texts import Part, Text, Watch
 from thinkcost.read.providers import chat
@@ -14,6 +17,29 @@ _PART_OF: dict[str, Part] = {
 }
 # These strings come in pieces. Any other, such as a role or an id, comes whole, and some servers repeat it.
 _IN_PIECES = {*_PART_OF, "content", "text", "summary", "arguments", "input"}
+
+
+class _Delta(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+    reasoning_details: list[Record] | None = None
+    content: str | None = None
+    tool_calls: list[Record] | None = None
+    role: str | None = None
+
+
+class _OpenChoice(msgspec.Struct, gc=False):
+    delta: _Delta
+    index: int = 0
+    finish_reason: None = None
+
+
+class _Piece(msgspec.Struct, gc=False):
+    choices: tuple[_OpenChoice]
+    error: None = None
+
+
+_PIECES = msgspec.json.Decoder(_Piece)
 
 
 class ChatReply(Reply):
@@ -43,6 +69,23 @@ class ChatReply(Reply):
             if value or key not in head:  # Azure sends chunks with an empty id and model
                 head[key] = value
         self.error = head.get("error")
+
+    def add_pieces(self, batch: bytes) -> bool:
+        choices = [piece.choices[0] for piece in events_as(_PIECES, batch)]
+        indices = {choice.index for choice in choices}
+        if not choices or not indices <= self._choices.keys():
+            return False
+        for index in indices:
+            message, watch = self._choices[index]["message"], self.watches[index]
+            deltas = [choice.delta for choice in choices if choice.index == index]
+            for key in _Delta.__struct_fields__:
+                values = filter(None, map(attrgetter(key), deltas))
+                if type(text := message.get(key)) is Text:
+                    text.pieces += values
+                else:
+                    for value in values:
+                        _merge(message, {key: value}, watch, None)
+        return True
 
     def add_whole(self, body: Record) -> None:
         self.add(body)

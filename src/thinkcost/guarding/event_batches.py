@@ -7,37 +7,44 @@ from typing import Any
 
 import msgspec
 
-BATCH_BYTES = 4096  # about 20 tokens
+BATCH_BYTES = 16384  # 50 to 100 tokens; smaller batches cost more time
 DONE = b"[DONE]"
+_EVENT_NAME = re.compile(rb"\nevent:.*")
 _END_OF_EVENT = re.compile(rb"\n\r?\n")
 
 
-class EventBatches:
-    """A batch ends with the first event past BATCH_BYTES, however the network splits the stream."""
-
-    def __init__(self) -> None:
-        self.unread = bytearray()
-        self._searched = BATCH_BYTES
-
-    def take_batch(self) -> bytearray | None:
-        if end := _END_OF_EVENT.search(self.unread, self._searched):
-            batch = self.unread[: end.end()]
-            del self.unread[: end.end()]
-            self._searched = BATCH_BYTES
-            return batch
-        self._searched = max(BATCH_BYTES, len(self.unread) - 2)
-        return None
+def first_batch(data: bytes) -> bytes:
+    """Up to the first end of an event past BATCH_BYTES, however the network split the stream. Empty if it has none."""
+    end = _END_OF_EVENT.search(data, BATCH_BYTES)
+    return data[: end.end()] if end else b""
 
 
-def data_in(batch: bytearray) -> Iterator[bytes]:
+def halves(batch: bytes) -> list[bytes]:
+    """None of them if the batch is short, or cannot be divided."""
+    middle = _END_OF_EVENT.search(batch, len(batch) // 2)
+    if len(batch) < BATCH_BYTES // 16 or not middle or middle.end() == len(batch):
+        return []
+    return [batch[: middle.end()], batch[middle.end() :]]
+
+
+def data_in(batch: bytes) -> Iterator[bytes]:
     """The data of each event. As in the SDK, an event that lacks its closing blank line does not count."""
     lines = []
-    for line in bytes(batch).removeprefix(b"\xef\xbb\xbf").splitlines():
+    for line in batch.removeprefix(b"\xef\xbb\xbf").splitlines():
         if line.startswith(b"data:"):
             lines.append(line[5:])
         elif lines and not line:
             yield b"\n".join(lines).strip()
             lines = []
+
+
+def events_as[T](decoder: msgspec.json.Decoder[T], batch: bytes) -> list[T]:
+    """All events of a batch in one go, or none unless each fits the decoder's type."""
+    lines = (b"\n" + batch).replace(b"\ndata:", b"\n")
+    try:
+        return decoder.decode_lines(_EVENT_NAME.sub(b"", lines) if batch.startswith(b"event:") else lines)
+    except ValueError:
+        return []
 
 
 def decode(data: bytes) -> Any:

@@ -57,7 +57,7 @@ class GuardedCall:
         self._begin()
 
     def _begin(self) -> None:
-        self.attempt = Attempt(self._api(self._body), self.settings.stops)
+        self.attempt = Attempt(self._api(self._body), self.settings.stops, self.caller_streams)
         self.try_ended = False
 
     def _as_stream(self) -> httpx2.Request:
@@ -79,11 +79,14 @@ class GuardedCall:
     def check_time(self) -> None:
         """Without a stream, the read timeout limits the whole reply. With one, HTTPX limits only each pause."""
         if self._timeout and time.monotonic() - self.attempt.started > self._timeout:
-            raise httpx2.ReadTimeout("The reply took longer than the timeout.", request=self._request)
+            self.note_failure(error := httpx2.ReadTimeout("The reply took longer than the timeout."))
+            raise error
 
     def note_failure(self, error: BaseException) -> None:
         if isinstance(error, Exception):  # any other is a cancellation
             self.attempt.failure = type(error).__name__
+        if isinstance(error, httpx2.RequestError):  # HTTPX sets this in the code that a raw read skips
+            error.request = self._request
 
     def end_try(self) -> None:
         """Warn of a loop and write the log, once for each try. This may wait for the disk."""
@@ -129,9 +132,6 @@ class GuardedCall:
         self._begin()
         return True
 
-    def streamed_response(self, upstream: httpx2.Response, stream: Any) -> httpx2.Response:
-        return self._response(upstream, upstream.status_code, stream=stream)
-
     def whole_response(self, upstream: httpx2.Response) -> httpx2.Response:
         """What the server would have answered without a stream. The SDK then handles failures as it always does."""
         attempt, status = self.attempt, upstream.status_code
@@ -142,7 +142,7 @@ class GuardedCall:
             content = attempt.content
         else:
             raise httpx2.RemoteProtocolError("The stream ended before the reply did.", request=self._request)
-        response = self._response(upstream, status, content=content)
+        response = httpx2.Response(status, content=content, **self.fields_like(upstream))
         response.headers["content-type"] = "application/json"
         response.elapsed = timedelta(seconds=time.monotonic() - attempt.started)
         return response
@@ -161,15 +161,10 @@ class GuardedCall:
             error.add_note("thinkcost.guard stopped the reply, because it looped.")
             raise error
 
-    def _response(self, upstream: httpx2.Response, status: int, **body: Any) -> httpx2.Response:
-        return httpx2.Response(
-            status,
-            headers=_headers(upstream),
-            request=self._request,
-            extensions=upstream.extensions,
-            history=upstream.history,
-            **body,
-        )
+    def fields_like(self, upstream: httpx2.Response) -> Record:
+        """All that makes a response, but its status and its body."""
+        same = {"extensions": upstream.extensions, "history": upstream.history}
+        return same | {"headers": _headers(upstream), "request": self._request}
 
 
 def _headers(message: httpx2.Request | httpx2.Response) -> list[tuple[bytes, bytes]]:

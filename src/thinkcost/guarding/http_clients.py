@@ -1,5 +1,6 @@
 """Stand-ins for the SDK's HTTP client. They only send, read and close; `GuardedCall` decides."""
 
+import inspect
 import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
@@ -43,7 +44,7 @@ class GuardedHttp(_Proxy):
                     response.read()
                     call.take_whole(response)
                 elif call.caller_streams:
-                    return call.streamed_response(response, reader)
+                    return _StreamedResponse(response.status_code, stream=reader, **call.fields_like(response))
                 else:
                     for _ in reader:
                         call.check_time()
@@ -70,7 +71,7 @@ class AsyncGuardedHttp(_Proxy):
                     await response.aread()
                     call.take_whole(response)
                 elif call.caller_streams:
-                    return call.streamed_response(response, reader)
+                    return _StreamedResponse(response.status_code, stream=reader, **call.fields_like(response))
                 else:
                     async for _ in reader:
                         call.check_time()
@@ -83,12 +84,33 @@ class AsyncGuardedHttp(_Proxy):
                 return call.whole_response(response) if is_stream else response
 
 
+class _StreamedResponse(httpx2.Response):
+    """Its stream is already decoded, and closes itself. So it skips HTTPX's work on each chunk."""
+
+    def _take_stream(self, chunk_size: int | None) -> Any:
+        if chunk_size or self.is_stream_consumed or self.is_closed:
+            return None
+        self.is_stream_consumed = True
+        return self.stream
+
+    def iter_bytes(self, chunk_size: int | None = None) -> Iterator[bytes]:
+        return iter(self._take_stream(chunk_size) or super().iter_bytes(chunk_size))
+
+    def aiter_bytes(self, chunk_size: int | None = None) -> Any:
+        return aiter(self._take_stream(chunk_size) or super().aiter_bytes(chunk_size))
+
+
 class _BaseReader:
     """The body of one try's response. Closing it ends the try."""
 
     def __init__(self, call: GuardedCall) -> None:
         self.response: Any = None
         self._call, self._attempt = call, call.attempt
+
+    def _can_read_raw(self) -> bool:
+        """Skipping HTTPX's decoding where there is nothing to decode pays for a part of the watching."""
+        is_plain = "content-encoding" not in self.response.headers and not self.response.is_closed
+        return is_plain and self._call.caller_streams
 
     @property
     def elapsed(self) -> Any:
@@ -100,7 +122,7 @@ class _Reader(_BaseReader, httpx2.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         attempt = self._attempt
         try:
-            for data in self.response.iter_bytes():
+            for data in self.response.stream if self._can_read_raw() else self.response.iter_bytes():
                 data = attempt.pass_on(data)
                 if attempt.stopped:
                     self.close()  # first, as the caller may never ask for more
@@ -113,6 +135,8 @@ class _Reader(_BaseReader, httpx2.SyncByteStream):
         except Exception as error:
             self._call.note_failure(error)
             raise
+        finally:
+            self.close()
 
     def close(self) -> None:
         try:
@@ -128,7 +152,8 @@ class _AsyncReader(_BaseReader, httpx2.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         attempt = self._attempt
         # The SDK iterates a second time after [DONE], so that the connection can be used again.
-        self._chunks = self._chunks or self.response.aiter_bytes()
+        if self._chunks is None:
+            self._chunks = aiter(self.response.stream if self._can_read_raw() else self.response.aiter_bytes())
         try:
             async for data in self._chunks:
                 data = attempt.pass_on(data)
@@ -143,13 +168,15 @@ class _AsyncReader(_BaseReader, httpx2.AsyncByteStream):
         except Exception as error:
             self._call.note_failure(error)
             raise
+        finally:
+            await self.aclose()
 
     async def aclose(self) -> None:
         with anyio.CancelScope(shield=True):
             try:
                 if self.response:
                     await self.response.aclose()
-                if self._chunks and not self._chunks.ag_running:
+                if inspect.isasyncgen(self._chunks) and not self._chunks.ag_running:
                     await self._chunks.aclose()
             finally:
                 if self._call.settings.log and not self._call.try_ended:

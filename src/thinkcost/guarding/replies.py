@@ -48,6 +48,13 @@ class Reply(ABC):
     def add(self, event: Record) -> None: ...
 
     @abstractmethod
+    def add_pieces(self, batch: bytes) -> bool:
+        """A fast `add` for a batch that only continues the reply, as nearly all do. False if it is not such a batch.
+
+        It takes what the guard and the log need, and skips any other field.
+        """
+
+    @abstractmethod
     def add_whole(self, body: Record) -> None:
         """Take a reply that was not streamed."""
 

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from thinkcost.guarding.event_batches import encode
+import msgspec
+
+from thinkcost.guarding.event_batches import encode, events_as
 from thinkcost.guarding.replies import LOOP_GUARD, Reply
 from thinkcost.guarding.watched_texts import Part, Text
 from thinkcost.read.providers import responses_api
@@ -32,6 +34,18 @@ _PLACES = {
 }
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _NO_SIDE_EFFECTS = ("message", "reasoning", "function_call", "custom_tool_call", "web_search_call", "file_search_call")
+
+
+class _Piece(msgspec.Struct, gc=False):
+    type: str
+    delta: str
+    sequence_number: int = 0
+    output_index: int = 0
+    content_index: int = 0
+    summary_index: int = 0
+
+
+_PIECES = msgspec.json.Decoder(_Piece)
 
 
 class ResponsesReply(Reply):
@@ -65,6 +79,15 @@ class ResponsesReply(Reply):
         elif event.get("response"):
             self.watch(0)
             self._response, self._ended = dict(event["response"]), kind in _LAST_EVENTS
+
+    def add_pieces(self, batch: bytes) -> bool:
+        pieces = events_as(_PIECES, batch)
+        keys = {(each.type, each.output_index, each.content_index or each.summary_index) for each in pieces}
+        if len(keys) != 1 or not (text := self._texts.get(keys.pop())):
+            return False
+        text.pieces += [each.delta for each in pieces]
+        self._sequence_number = pieces[-1].sequence_number
+        return True
 
     def _new_text(self, place: _Place, index: int, item_id: str | None) -> Text:
         item = self._items.setdefault(index, {"id": item_id, "type": place.item_type})
