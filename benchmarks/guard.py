@@ -26,14 +26,16 @@ import thinkcost
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import scripted_server as scripted  # noqa: E402
 
-TOKENS = {"paced": 150, "unpaced": 1000}
-ROUNDS = {"paced": 5, "unpaced": 60}
+TOKENS = {"paced": 150, "unpaced short": 1000, "unpaced long": 8000}
+ROUNDS = {"paced": 4, "unpaced short": 40, "unpaced long": 12}
 PER_SECOND = 50
 CASES = [  # pace, API, whether the caller streams, client, calls at once
-    ("unpaced", "chat", True, openai.OpenAI, 1),
-    ("unpaced", "chat", True, openai.AsyncOpenAI, 1),
-    ("unpaced", "responses", True, openai.AsyncOpenAI, 1),
-    ("unpaced", "chat", False, openai.AsyncOpenAI, 1),
+    ("unpaced long", "chat", True, openai.OpenAI, 1),
+    ("unpaced long", "chat", True, openai.AsyncOpenAI, 1),
+    ("unpaced long", "responses", True, openai.AsyncOpenAI, 1),
+    ("unpaced short", "chat", True, openai.OpenAI, 1),
+    ("unpaced short", "chat", True, openai.AsyncOpenAI, 1),
+    ("unpaced short", "chat", False, openai.AsyncOpenAI, 1),
     ("paced", "chat", True, openai.AsyncOpenAI, 64),
     ("paced", "chat", False, openai.AsyncOpenAI, 64),
 ]

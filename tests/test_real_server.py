@@ -1,5 +1,6 @@
-"""From puzzles to a comparison, against `transformers serve`. See .ci/model-server for how to install it."""
+"""`run` and `guard` against `transformers serve`. See .ci/model-server for how to install it."""
 
+import asyncio
 import contextlib
 import json
 import os
@@ -12,12 +13,19 @@ from pathlib import Path
 
 import openai
 import pytest
+from guard_scripts import read
+from guard_scripts import rows as logged
 
 import thinkcost
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 COMMAND = Path(sys.executable).with_name("thinkcost")
 SYSTEM = "Think step by step."
+HELLO = {"model": MODEL, "messages": [{"role": "user", "content": "Hi"}], "temperature": 0}
+# The model does not reason, so biases make it. Each lifts the last token of a sequence that follows the others.
+REPLY_BEGINS, THINK_TAG, NEVERTHELESS = [9531, 198], [44, 17400, 46], 18698
+BIASES = [[REPLY_BEGINS + THINK_TAG[:length], 200.0] for length in (1, 2, 3)] + [[[NEVERTHELESS], 100.0]]
+THINK_FOR_EVER = {"generation_config": json.dumps({"sequence_bias": BIASES})}
 
 
 @pytest.fixture(scope="module")
@@ -111,3 +119,77 @@ def test_the_guard_ends_a_real_loop(url, tmp_path):
     assert row["finish_reason"] == "loop_guard" and row["tokens"] < 2048
     assert thinkcost.load(log).select("outcome", "looping", "tokens_estimated").row(0) == ("cut", True, True)
     print(f"The guard ended the loop at about {row['tokens']} of 4096 tokens.")
+
+
+def guarded(url, log, kind=openai.OpenAI, **options):
+    thinkcost.LoopGuard()  # on a new machine, calls would not wait for the compilation
+    return thinkcost.guard(kind(base_url=url, api_key="none", max_retries=0, **options), retries=1, log=log)
+
+
+def test_a_guarded_call_gives_what_a_bare_one_does(url, tmp_path):
+    def without_ids(value):
+        if isinstance(value, dict):
+            return {k: without_ids(v) for k, v in value.items() if k not in ("id", "created", "created_at")}
+        return list(map(without_ids, value)) if isinstance(value, list) else value
+
+    def ask(client):
+        completion = client.chat.completions.create(**HELLO, max_tokens=4)
+        response = client.responses.create(model=MODEL, input="Hi", temperature=0, max_output_tokens=4)
+        return without_ids([completion.to_dict(), response.to_dict()])
+
+    assert ask(guarded(url, tmp_path / "log")) == ask(openai.OpenAI(base_url=url, api_key="none"))
+    assert logged(tmp_path / "log", "tokens", "tokens_estimated") == [(4, False)] * 2
+
+
+def test_a_guarded_call_retries_a_loop_and_a_guarded_stream_stops_at_one(url, tmp_path):
+    client = guarded(url, log := tmp_path / "log.jsonl")
+    (choice,) = client.chat.completions.create(**HELLO, max_tokens=2000, extra_body=THINK_FOR_EVER).choices
+    assert choice.finish_reason == "loop_guard" and choice.message.content.startswith("<think> nevertheless")
+    asked = {"model": MODEL, "input": "Hi", "temperature": 0, "max_output_tokens": 2000, "extra_body": THINK_FOR_EVER}
+    *_, last = client.responses.create(**asked, stream=True)
+    assert last.response.incomplete_details.reason == "loop_guard"
+    assert logged(log, "guard_try", "abandoned") == [(1, True), (2, False), (1, False)]
+    assert thinkcost.load(log).select("outcome", "looping", "tokens_estimated").rows() == [("cut", True, True)] * 3
+    print("Words before each stop:", [text.count("nevertheless") for (text,) in logged(log, "answer")])
+
+
+def test_a_guarded_stream_that_breaks_is_a_connection_error(url, tmp_path):
+    client = guarded(url, log := tmp_path / "log.jsonl")
+    stream = client.chat.completions.create(**HELLO, max_tokens=2000, extra_body=THINK_FOR_EVER, stream=True)
+    next(chunk for chunk in iter(stream.__next__, None) if chunk.choices[0].delta.content)
+    stream.response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+    with pytest.raises(openai.APIConnectionError):
+        list(stream)
+    assert logged(log, "finish_reason", "tokens_estimated") == [("error", True)]
+
+
+def test_cancelling_a_guarded_call_closes_its_connection(url, tmp_path):
+    async def main():
+        responses = asyncio.Queue()
+        http = openai.DefaultAsyncHttpxClient(event_hooks={"response": [responses.put]})
+        async with guarded(url, tmp_path / "log", openai.AsyncOpenAI, http_client=http) as client:
+            call = client.chat.completions.create(**HELLO, max_tokens=2000, extra_body=THINK_FOR_EVER)
+            task = asyncio.create_task(call)
+            response = await responses.get()
+            while response.num_bytes_downloaded < 1000:
+                await asyncio.sleep(0.01)
+            task.cancel()
+            with pytest.raises(asyncio.CancelledError):
+                await task
+            await asyncio.sleep(0)  # asyncio closes a socket in the next turn of its loop
+            assert response.extensions["network_stream"].get_extra_info("socket").fileno() == -1
+
+    asyncio.run(asyncio.wait_for(main(), 120))
+    assert logged(tmp_path / "log", "finish_reason") == [("cancelled",)]
+
+
+def test_64_guarded_streams_at_once(url, tmp_path):
+    async def main():
+        async with guarded(url, tmp_path / "log", openai.AsyncOpenAI) as client:
+            # An empty system message takes the place of the model's own long one.
+            asked = HELLO | {"messages": [{"role": "system", "content": ""}, *HELLO["messages"]], "max_tokens": 1}
+            calls = [client.chat.completions.create(**asked, stream=True) for _ in range(64)]
+            return await asyncio.gather(*map(read, calls))
+
+    texts = ["".join(chunk.choices[0].delta.content or "" for chunk in chunks) for chunks in asyncio.run(main())]
+    assert texts[0] and logged(tmp_path / "log", "answer", "finish_reason") == [(text, "length") for text in texts]

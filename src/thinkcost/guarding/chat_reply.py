@@ -105,6 +105,8 @@ class ChatReply(Reply):
         choices = [_as_unstreamed(choice) for _, choice in sorted(self._choices.items())]
         body = self._head | {"object": "chat.completion", "choices": choices}
         body.pop("obfuscation", None)  # a stream's padding
+        if body.get("system_fingerprint") == "":  # transformers sends that only in a stream
+            del body["system_fingerprint"]
         if usage := body.get("usage") or dig(body, "x_groq", "usage"):
             body["usage"] = usage
         return body
