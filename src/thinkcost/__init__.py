@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from thinkcost.api import analyze, budget, compare, load, samples, trend
     from thinkcost.experiment.puzzles import puzzles
     from thinkcost.experiment.runner import run
+    from thinkcost.guarding.guarded_client import guard
     from thinkcost.measuring.traces import LoopGuard
     from thinkcost.measuring.vote import Vote
     from thinkcost.one_response import measure
@@ -26,6 +27,7 @@ __all__ = [
     "analyze",
     "budget",
     "compare",
+    "guard",
     "load",
     "measure",
     "puzzles",
@@ -38,6 +40,7 @@ __all__ = [
 _MODULE_OF = dict.fromkeys(["analyze", "budget", "compare", "load", "samples", "trend"], "api") | {
     "puzzles": "experiment.puzzles",
     "run": "experiment.runner",
+    "guard": "guarding.guarded_client",
     "LoopGuard": "measuring.traces",
     "measure": "one_response",
     "Vote": "measuring.vote",
