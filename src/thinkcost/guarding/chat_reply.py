@@ -1,6 +1,5 @@
 """A Chat Completions reply, from its chunks."""
 
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -78,8 +77,7 @@ class ChatReply(Reply):
         for index in indices:
             message, watch = self._choices[index]["message"], self.watches[index]
             deltas = [choice.delta for choice in choices if choice.index == index]
-            for key in _Delta.__struct_fields__:
-                values = filter(None, map(attrgetter(key), deltas))
+            for key, values in _columns(deltas).items():
                 if type(text := message.get(key)) is Text:
                     text.pieces += values
                 else:
@@ -114,6 +112,17 @@ class ChatReply(Reply):
     @staticmethod
     def calls_in(body: Record) -> list[Call]:
         return [response.calls[0] for response in chat.parse(body) or ()]
+
+
+def _columns(deltas: list[_Delta]) -> dict[str, list[Any]]:
+    """Written out, because `getattr` is slower."""
+    return {
+        "reasoning": [each.reasoning for each in deltas if each.reasoning],
+        "reasoning_content": [each.reasoning_content for each in deltas if each.reasoning_content],
+        "reasoning_details": [each.reasoning_details for each in deltas if each.reasoning_details],
+        "content": [each.content for each in deltas if each.content],
+        "tool_calls": [each.tool_calls for each in deltas if each.tool_calls],
+    }
 
 
 def _as_unstreamed(choice: Record) -> Record:

@@ -40,7 +40,7 @@ def data_in(batch: bytes) -> Iterator[bytes]:
 
 def events_as[T](decoder: msgspec.json.Decoder[T], batch: bytes) -> list[T]:
     """All events of a batch in one go, or none unless each fits the decoder's type."""
-    lines = (b"\n" + batch).replace(b"\ndata:", b"\n")
+    lines = (b"\n" + batch).replace(b"\ndata:", b"\n     ")  # of the same length, which is faster
     try:
         return decoder.decode_lines(_EVENT_NAME.sub(b"", lines) if batch.startswith(b"event:") else lines)
     except ValueError:
