@@ -114,6 +114,8 @@ def test_puzzles_takes_lists_and_keeps_the_other_defaults(cli):
         (["run", "tasks", "--model", "m", "-o", "log", "--system", "--guard"], "--system: expected one argument"),
         (["report", "log", "--\x1b[2J"], "unrecognized arguments: --\\u001b[2J"),
         (["report", "log", "--map", "tokens"], "NAME=VALUE"),
+        (["run", "tasks", "--extra", '{"api_key":"c2VjcmV0="}'], "NAME=VALUE"),
+        (["run", "tasks", "--extra", "api_key:c2VjcmV0=="], "NAME=VALUE"),
         (["report", "log", "--threshold", "completion=high"], "--threshold: completion"),
         (["responses", "log", "--format", "html"], "invalid choice"),
         (["budget", "log", "--cap", "1.7"], "invalid int"),

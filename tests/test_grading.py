@@ -268,6 +268,9 @@ UNDECIDED = [
 
 # These name the gold on the way to something else. Which of the other grades they get is a matter of taste.
 MENTIONS = [
+    ("The answer is C++", "C"),
+    ("The answer is C#", "C"),
+    ("The answer is A+", "A"),
     ("Answer: x = 1, y = 2", "2"),
     ("Answer: x = 1 or x = 2", "2"),
     ("Answer: x >= 2", "2"),

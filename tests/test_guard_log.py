@@ -257,3 +257,14 @@ def test_a_rule_that_fails_breaks_no_call(monkeypatch):
         client = guarded(server)
         monkeypatch.setattr(thinkcost.LoopGuard, "feed", lambda *_: 1 / 0)
         assert ask(client, "q").choices[0].message.content == ROUND * 2000
+
+
+@pytest.mark.parametrize(("finish", "advice"), [("length", "Stop each loop"), ("loop_guard", "already stopped")])
+def test_a_loop_in_tool_arguments_is_reported(tmp_path, finish, advice):
+    log = tmp_path / "calls.jsonl"
+    call = {"thinkcost_log": 1, "model": "m", "answer": "", "action": 'f {"x": 4}', "finish_reason": "tool_calls"}
+    looped = {"action": "f " + "Wait, let me check that again. " * 400, "finish_reason": finish, "tokens": 3000}
+    calls = [call | {"prompt": f"Task {n}", "tokens": 7} | (looped if n % 3 == 0 else {}) for n in range(30)]
+    log.write_text("".join(json.dumps(each) + "\n" for each in calls))
+    assert thinkcost.load(log)["looping"].sum() == 10
+    assert advice in " ".join(str(thinkcost.analyze(log)).split())

@@ -303,10 +303,21 @@ def test_loops_that_vary(name, start):
         assert reported and stop < 30_000
 
 
+def hanoi(disks, start, spare, end):
+    if not disks:
+        return ""
+    move = f"Move disk {disks} from {start} to {end}\n"
+    return hanoi(disks - 1, start, end, spare) + move + hanoi(disks - 1, spare, start, end)
+
+
 ASKED_FOR = {
     "I need 300 test users for my database": lines(lambda n: f"INSERT INTO users VALUES ({n}, 'user{n}', true);", 301),
     "Schreibe hundertmal: Ich soll nicht schwätzen.": "Ich soll nicht schwätzen.\n" * 100,
     "What is the 60 by 60 zero matrix?": ("0 " * 60 + "\n") * 60,
+    "Solve Tower of Hanoi with 10 disks.": hanoi(10, *"ABC"),
+    "What does this print? for _ in range(200): print('Hello there, dear world!')": "Hello there, dear world!\n" * 200,
+    "What is 1/7 to 3000 decimal places?": "0." + "142857" * 500,
+    "Translate:\n" + "Die Verbindung ist fehlgeschlagen\n" * 70: "The connection to the server failed\n" * 70,
     "Solve this maze, and draw it after each move.": (("# " + ". " * 20 + "#\n") * 12 + "\n") * 20,
 }
 
@@ -318,7 +329,10 @@ def test_repetition_that_was_asked_for_has_room_but_not_without_end(prompt):
     assert stops(PROBLEM, reply)[1] and stops(prompt, reply * 30)[0] < 80_000
 
 
-@pytest.mark.parametrize("prompt", ["Write a poem about rain.", "Tell me about cats.", "Erzähl mir etwas über Katzen."])
+@pytest.mark.parametrize(
+    "prompt",
+    ["Write a poem about rain.", "Tell me about cats. Do not repeat yourself.", "Erzähl mir etwas über Katzen."],
+)
 def test_a_sentence_that_nobody_asked_to_repeat_has_no_room(prompt):
     stop, reported = stops(prompt, "The rain falls softly, and the cat sleeps on. " * 40)
     assert reported and stop < 600

@@ -195,6 +195,19 @@ def test_the_whole_file_decides_what_a_number_means(send, log, golds, letters):
     assert [row["gold"] for row in rows(log)] == list(letters)
 
 
+def test_a_gold_answer_that_could_be_a_label_or_a_text_is_refused(send, log):
+    task = {"question": "Which blood group?", "choices": ["O", "A", "B", "AB"]}
+    with pytest.raises(InputError, match="labels or their texts"):
+        send([task | {"answer": "A"}])
+    send([task | {"answer": "(B)"}])
+    assert [row["gold"] for row in rows(log)] == ["B"]
+
+
+def test_columns_named_answer_a_and_answer_b_are_choices(send, server):
+    send([{"question": "Capital?", "answerA": "Paris", "answerB": "Rome", "gold": "A"}])
+    assert "A. Paris\nB. Rome" in sent(server)[0]["messages"][0]["content"]
+
+
 def test_one_question_with_other_choices_or_images_is_another_item(send, log):
     source = [{"question": "Which?", "choices": choices, "answer": 0} for choices in (CITIES, CITIES[::-1])]
     source += [{"question": "Which?", "image_url": f"https://example.org/{n}.png"} for n in range(2)]

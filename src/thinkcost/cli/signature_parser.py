@@ -16,6 +16,7 @@ cyclopts does the same job, but adds 0.06 s to the start of every command.
 import argparse
 import functools
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass
 from inspect import Parameter, signature
@@ -89,7 +90,7 @@ def _value_settings(kind: Any, option: Option) -> dict[str, Any]:
 
 def _pair(parse: Callable[[str], Any], text: str) -> tuple[str, Any]:
     name, _, value = text.partition("=")
-    if not (name and value):
+    if not (re.fullmatch(r"[\w./@ -]+", name) and value.strip("=")):
         raise argparse.ArgumentTypeError("a value does not have the form NAME=VALUE")  # it may hold a secret
     try:
         return name, parse(value)

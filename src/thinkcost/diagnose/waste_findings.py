@@ -49,7 +49,9 @@ def _loops(run: Run, check: Check, found: Bottlenecks) -> Finding:
         rest += " To prevent them, check that you sample as the model's makers advise."
     options = [f"--extra {service.against_loops}"] if service.against_loops else []
     finding = Finding(DEGENERATE, evidence, "", summary, examples=longest_examples(run, loops))
-    if effect.pays(run):
+    if (loops <= run.where(pl.col("cut_by") == "guard")).all():
+        finding.remedy = finding.action = f"A guard already stopped each of them.{rest}"
+    elif effect.pays(run):
         finding.remedy = f"{_STOP_LOOPS}: LoopGuard would have saved {saved} of the tokens and lost {lost}.{rest}"
         finding.summary += f"; LoopGuard saves {saved}, loses {count(good, 'answer')}"
         finding.action = f"{_STOP_LOOPS}.{rest}"

@@ -83,6 +83,12 @@ def best_reading(golds: list[tuple[Any, Choices]]) -> str:
     return max(names, key=lambda name: sum(gold_letters(gold, choices, name) is not None for gold, choices in golds))
 
 
+def may_be_labels_or_texts(golds: list[tuple[Any, Choices]]) -> bool:
+    """As with the blood groups O, A and B as choices: both readings fit every row, and they disagree."""
+    places = [(_by_label(str(gold), choices), _by_text(str(gold), choices)) for gold, choices in golds]
+    return all(None not in pair for pair in places) and any(label != text for label, text in places)
+
+
 def gold_letters(gold: Any, choices: Choices, reading: str) -> str | None:
     """None if the gold answer is none of the choices. A label is understood under any reading."""
     whole = [str(spelled(each)).strip() for each in (gold if isinstance(gold, list) else [gold])]

@@ -21,7 +21,7 @@ BODIES = ("body", "params")  # of a batch's lines. All that they hold is sent
 REQUESTS = (*BODIES, "request", "request_body", "payload")
 _FIELDS = {plain(name): name for name in OF_REQUESTS} | dict.fromkeys(map(plain, CAP_NAMES), "max_tokens")
 _FIELDS |= {"stopsequences": "stop", "stopseqs": "stop"}
-_ONE_CHOICE = re.compile(r"[A-J]|(?i:(?:option|choice|ending|sol|op)[ _]?(?:[a-j]|\d))")
+_ONE_CHOICE = re.compile(r"[A-J]|(?i:(?:option|choice|ending|sol|op)[ _]?(?:[a-j]|\d)|answer[ _]?[a-j])")
 _DEEPEST = 6
 
 

@@ -11,7 +11,13 @@ import polars as pl
 
 from thinkcost.engine.loading import load_source
 from thinkcost.errors import InputError
-from thinkcost.experiment.task_choices import are_listed, best_reading, choice_list, gold_letters
+from thinkcost.experiment.task_choices import (
+    are_listed,
+    best_reading,
+    choice_list,
+    gold_letters,
+    may_be_labels_or_texts,
+)
 from thinkcost.experiment.task_columns import PARTS, conversation_path
 from thinkcost.experiment.task_messages import add_text
 from thinkcost.experiment.task_request import draft_request
@@ -135,7 +141,13 @@ def _add_drafts(rows: list[Record], parts: Mapping[str, str], ignored: Collectio
 def _add_choices(rows: list[Record], note: Note) -> None:
     """Put one file's choices into its prompts, and give each row its gold answer as `letters`."""
     graded = [(row, _gold_cell(row)) for row in rows if row["gold"] is not None]
-    reading = best_reading([(gold, row["draft"].choices) for row, gold in graded])
+    golds = [(gold, row["draft"].choices) for row, gold in graded]
+    if may_be_labels_or_texts(golds):
+        raise InputError(
+            f"{_place(rows[0])}: the gold answers could be the choices' labels or their texts. "
+            "Write each as a label in brackets, such as (A)."
+        )
+    reading = best_reading(golds)
     for row, gold in graded:
         row["letters"] = gold_letters(gold, row["draft"].choices, reading)
         if row["letters"] is None:

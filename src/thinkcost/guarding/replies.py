@@ -23,8 +23,9 @@ class Reply(ABC):
         self.request = request
         self.watches: dict[int, Watch] = {}  # by the index of the choice
         self.error: Any = None  # that the server sent within the stream
-        asking = [each for each in self.messages() if each.get("role") in ("system", "developer", "user")]
-        self._prompt = flat_text(asking) or None
+        # Tool results count, as a reply may copy one. The model's own turns ask for nothing.
+        given = [each.get("output") or each for each in self.messages() if each.get("role") != "assistant"]
+        self._prompt = flat_text(given) or None
 
     def watch(self, index: int) -> Watch:
         if index not in self.watches:

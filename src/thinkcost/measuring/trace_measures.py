@@ -11,6 +11,19 @@ LOOPING_REPLY = 500  # bytes from which a reply that follows a trace is searched
 
 def with_trace_measures(batch: pl.DataFrame) -> pl.DataFrame:
     """Loops are given as shares of the text. They become tokens later, when every token count is known."""
+    if not batch["action"].count():
+        return _with_measures(batch)
+    # Outside an episode, tool arguments that may have run away are read as the reply.
+    size = pl.col("action").str.len_bytes()
+    ran_away = ~IN_EPISODE & (size > size_of("answer")) & (may_loop(size) | pl.col("finish").eq_missing("guard"))
+    read = batch.with_columns(
+        answer=pl.when(ran_away).then("action").otherwise("answer"),
+        text_is_short=pl.col("text_is_short") & ~ran_away.fill_null(False),
+    )
+    return _with_measures(read).with_columns(batch["answer"])
+
+
+def _with_measures(batch: pl.DataFrame) -> pl.DataFrame:
     has_trace = pl.col("has_trace")
     counts_exceed_text = (pl.col("reasoning_tokens") > 0) | pl.col("text_is_short")
     hidden = pl.col("reasoning_hidden").fill_null(False) | (~has_trace & counts_exceed_text.fill_null(False))

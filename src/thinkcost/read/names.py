@@ -38,7 +38,7 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "final_answer": ("extracted_answer parsed_answer",),
     "gold": (
         "gold gold_answer ground_truth gt gts expected_answer correct_answer reference_answer",
-        "target expected expected_output reference",
+        "target expected expected_output reference cop",
     ),
     "correct": (
         "correct is_correct",

@@ -23,7 +23,7 @@ _CLAUSE_END = re.compile(r",? (?:because|since|which|as|so|where|not|i\.e\.)\b|;
 _LETTER = rf"(?:(?i:(?:the |la |l'|a |die )?(?:{languages.OPTION}) ?|la ))?[(\[【「]?([A-Z])[)\]】」]?"
 _FIRST_CHOICE = re.compile(
     rf"(?![AI] (?!(?:is|as|and|or|because|since|und|oder|ist|et|ou|est|y|o|es)\b)[a-z]){_LETTER}"
-    r"(?![0-9A-Za-zÀ-ɏ_'+^=-]|\.[A-Za-z]\b)"
+    r"(?![0-9A-Za-zÀ-ɏ_'+#^=-]|\.[A-Za-z]\b)"
 )
 _NEXT_CHOICE = re.compile(
     rf"(?:,? (?:and|or|and/or|&|und|oder|et|ou|y|o|e|dan|atau|и|или) |, ?|/| | ?[和或と] ?){_LETTER}"
@@ -34,7 +34,7 @@ _NAMED_CHOICE = re.compile(
     r"|(?:\bis|'s|\bbe|choose|pick|select|go with|go for|I think|选) ?([A-J])(?:$|[).:,。]| here| because| since)"
     r"|(?:or|and) ([A-J])\b|\b([A-J]) (?:or|and)\b"
 )
-_CAPITAL = re.compile(r"(?<![A-Za-zÀ-ɏ\d\\_^°'-])(?!I\b|A (?!is|ist|est|es\b)[a-z])[A-J](?![A-Za-zÀ-ɏ\d_^'(=-])")
+_CAPITAL = re.compile(r"(?<![A-Za-zÀ-ɏ\d\\_^°'-])(?!I\b|A (?!is|ist|est|es\b)[a-z])[A-J](?![A-Za-zÀ-ɏ\d_^'(=+#-])")
 # An option's letter does not follow a noun, as the letters in "vitamin C" and "point B" do.
 _BEFORE_CHOICE = re.compile(
     rf"(?i)(?:^|[^a-z ]|\b(?:{languages.OPTION}|so|thus|therefore|hence|that|think|believe|only|makes|making|is|be"
