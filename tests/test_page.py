@@ -5,7 +5,7 @@ import shutil
 
 import altair
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 from simulated import prose, write_lines
 
 import thinkcost
@@ -38,7 +38,7 @@ def opened(browser, tmp_path):
         page.set_viewport_size({"width": width, "height": 900})
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on("request", lambda request: request.url.endswith("page.html") or complaints.append(request.url))
+        page.on("request", lambda request: "page.html" in request.url or complaints.append(request.url))
         page.goto((tmp_path / "page.html").as_uri())
         return page
 
@@ -121,7 +121,7 @@ def test_budget_and_comparison(opened, examples):
     assert drawn(opened(thinkcost.budget(examples / "simulated-calls.jsonl.gz").render("html"))) == ["caps", "lengths"]
     comparison = thinkcost.compare(examples / "simulated", "base")
     page = opened(comparison.render("html"))
-    assert drawn(page) == ["waterfall", "tokens"]
+    assert drawn(page) == ["trade-offs", "waterfall", "tokens"]
     assert comparison.to_dict()["comparisons"][0]["verdict"] in page.locator("#summary").text_content()
 
 
@@ -193,3 +193,96 @@ def test_a_shortened_text_accounts_for_every_character(room):
 @pytest.mark.parametrize("name", _CHARTS)
 def test_charts_are_valid_vega_lite(name):
     assert altair.LayerChart.from_dict(spec(name, 200)).layer
+
+
+def test_the_picked_run_survives_a_reload_and_is_named(opened, html):
+    page = opened(html)
+    page.select_option("#picker", "low-cap")
+    page.reload()
+    assert page.input_value("#picker") == page.locator(".panel:visible > h3").text_content() == "low-cap"
+
+
+def test_back_returns_from_an_example_to_its_finding(opened, html):
+    page = opened(html)
+    link = page.locator(".finding.degenerate a").first
+    link.click()
+    expect(page.locator(".response[open] .loop")).to_be_in_viewport()
+    page.go_back()
+    expect(link).to_be_in_viewport()
+    page.go_forward()
+    page.reload()
+    expect(page.locator(".response[open] .loop")).to_be_in_viewport()
+
+
+def test_links_work_in_a_notebooks_frame(opened, report):
+    frame = opened(report._repr_html_()).frame_locator("iframe")
+    frame.locator(".finding.degenerate a").first.click()
+    expect(frame.locator(".response[open] .loop")).to_be_visible()
+
+
+def test_a_tap_shows_a_readable_tooltip_on_a_dark_phone(browser, html):
+    page = browser.new_page(viewport={"width": 375, "height": 700}, has_touch=True, color_scheme="dark")
+    page.set_content(html)
+    bar = page.locator("[data-chart=tokens] .mark-rect path").last
+    bar.scroll_into_view_if_needed()
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    bar.tap(force=True)
+    expect(page.locator("#tooltip")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#tooltip")).to_have_css("color", "rgb(230, 234, 240)")
+    page.close()
+
+
+def test_show_more_moves_the_focus_to_the_first_new_response(opened, html):
+    page = opened(html)
+    page.click("#more")
+    expect(page.locator(".response > summary").nth(15)).to_be_focused()
+
+
+def test_labels_keep_the_part_that_differs_and_ties_share_a_rank(opened):
+    rows = [
+        {"run": f"DeepSeek-R1-Distill-Qwen-{size}B", "item": n, "tokens": 100 * size + n, "correct": n % 2 == 0}
+        for size in (7, 14, 32)
+        for n in range(40)
+    ]
+    page = opened(thinkcost.analyze(rows).render("html"), 375)
+    drawn(page)
+    assert {"1. …7B", "1. …14B", "1. …32B"} <= set(page.locator("[data-chart=ranks] text").all_text_contents())
+
+
+def test_a_comparison_leads_with_an_ordered_table_and_links_both_responses(opened, examples):
+    page = opened(thinkcost.compare(examples / "simulated", "base").render("html"))
+    cells = page.locator("main > :first-child tbody td:nth-child(3)").all()
+    gaps = [float(cell.get_attribute("data-value")) for cell in cells]
+    assert len(gaps) > 1 and gaps == sorted(gaps, reverse=True)
+    page.locator(".panel:visible dt:text('now right') + dd a").first.click()
+    before, after = page.locator(".response[open] > summary").all()
+    assert "base" in before.text_content() and "correct" not in before.text_content()
+    assert "correct" in after.text_content() and before.bounding_box()["y"] == after.bounding_box()["y"]
+    item = after.locator(".muted").text_content()
+    page.fill("#item-filter", item)
+    assert all(item in each for each in page.locator(".response > summary").all_text_contents())
+
+
+def test_no_waterfall_is_drawn_without_grades():
+    rows = [{"run": run, "item": n, "tokens": 100 + n * len(run)} for run in ("a", "bb") for n in range(40)]
+    assert "per 1k tokens" not in thinkcost.compare(rows, "a").render("html")
+
+
+@pytest.mark.parametrize("prompt", ["zanzibar{}", "Where in the world is zanzibar {}"])
+def test_no_text_holds_no_prompt_that_is_an_id(prompt):
+    rows = [
+        {"run": run, "id": prompt.format(n), "prompt": prompt.format(n), "tokens": 90 + n, "correct": n % len(run) > 0}
+        for run in ("aa", "bbb")
+        for n in range(40)
+    ]
+    for result in thinkcost.analyze(rows, text=False), thinkcost.compare(rows, "aa", text=False):
+        assert "zanzibar" not in result.render("html")
+
+
+def test_a_right_to_left_name_is_isolated():
+    rows = [
+        {"run": run, "item": n, "tokens": 99 + n, "correct": n < len(run)}
+        for run in ("نموذج-7b", "b")
+        for n in range(9)
+    ]
+    assert "\u2068نموذج-7b\u2069" in thinkcost.analyze(rows).render("html")

@@ -74,6 +74,7 @@ class Retry(msgspec.Struct):
 class ItemChange(msgspec.Struct):
     item: str
     tokens: tuple[float, float]
+    positions: tuple[int, int]  # in the table of responses, of one from each run
 
 
 class Missing(msgspec.Struct):
@@ -328,5 +329,12 @@ def _examples(paired: Pair, items: np.ndarray) -> list[ItemChange]:
         old, new = (run.items.index == item for run in paired.runs)
         tokens = float(paired.base.tokens[old].mean()), float(paired.other.tokens[new].mean())
         if not math.isnan(sum(tokens)):
-            changes.append(ItemChange(label_of(paired.other.rows.row(int(new.argmax()), named=True)), tokens))
+            before, after = _typical(paired.base, old), _typical(paired.other, new)
+            changes.append(ItemChange(label_of(after), tokens, (before["position"], after["position"])))
     return changes
+
+
+def _typical(run: Run, of_item: np.ndarray) -> dict:
+    """A response with the grade that most of the item's samples have."""
+    agrees = run.correct == (run.correct[of_item].mean() > 0.5)
+    return run.rows.row(int((of_item & agrees).argmax()), named=True)

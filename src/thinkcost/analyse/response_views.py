@@ -12,6 +12,7 @@ from thinkcost.analyse.runs import KIND, Run, label_of
 from thinkcost.schema import TEXTS, Texts
 
 _MOST_RESPONSES, _MOST_BYTES = 400, 2_800_000
+_MOST_MARKED = 60  # responses whose claims a page shows
 _REPEAT_CHARACTERS, _AROUND_CLAIM, _MOST_CLAIMS = 600, 200, 60
 
 
@@ -36,6 +37,8 @@ class ResponseView(msgspec.Struct):
     loop_text: str | None = None
     texts: dict[str, list[Passage]] = {}
     stale: list[float] = []  # from start to end, the share of the text that repeats earlier text
+    claims: list[float] = []  # their places, as shares of the text
+    reached: float | None = None  # likewise
 
 
 def response_views(runs: list[Run], texts: Texts, wanted: Collection[int]) -> list[ResponseView]:
@@ -51,7 +54,8 @@ def response_views(runs: list[Run], texts: Texts, wanted: Collection[int]) -> li
         .head(_MOST_RESPONSES)
         .sort("size")
     )
-    whole = [response_view(row, texts.get(row["position"])) for row in chosen.iter_rows(named=True)]
+    marked = set(list(wanted)[:_MOST_MARKED])
+    whole = [response_view(row, texts.get(row["position"]), row["position"] in marked) for row in chosen.to_dicts()]
     room = min(40_000, _MOST_BYTES // max(len(whole), 1))
     while room and _page_bytes(shown := [shortened(each, room) for each in whole]) > _MOST_BYTES:
         room = room * 3 // 4
@@ -82,6 +86,9 @@ def response_view(row: dict[str, Any], texts: tuple[bytes | None, ...] | None, c
             shown.texts[name] = [Passage("text", text)]
         elif text:
             folded = fold(text)
+            if marks:  # only the first of the trace and the answer has claims
+                shown.claims = [round(place / len(text), 3) for place, _ in marks]
+                shown.reached = row["answer_reached"] and round(row["answer_reached"] / len(text), 3)
             if loop is not None and 0 <= loop < len(text):
                 marks.append((loop, Passage("loop")))
             shown.texts[name], marks = list(_passages(folded.segments, sorted(marks, key=itemgetter(0)))), []

@@ -8,6 +8,7 @@ import polars as pl
 
 from thinkcost.analyse.cap_in_use import CUT_BY_CAP, CapInUse, cap_in_use
 from thinkcost.analyse.intervals import Array, Items, Mask
+from thinkcost.measuring.text_ids import prompt_id
 from thinkcost.schema import ITEM_LABEL, RUN_LABEL
 from thinkcost.services import Service, service_of
 
@@ -15,6 +16,7 @@ from thinkcost.services import Service, service_of
 KINDS = ("correct", "ungraded", "wrong", "cut", "looping", "error")
 OUTCOME_KIND = pl.col("outcome").replace({"no_answer": "wrong", "refused": "wrong"})
 KIND = pl.when(pl.col("looping")).then(pl.lit("looping")).otherwise(OUTCOME_KIND)
+_MOST_WORDS = 4  # of an id
 
 
 @dataclass(frozen=True, eq=False)
@@ -231,5 +233,8 @@ def _group_order(group: str) -> tuple[float, str]:
 
 
 def label_of(row: dict) -> str:
-    """The name by which a user can find a response in the log: its item, or else its row number."""
-    return f"row {row['row']}" if row["item"] in (None, row["prompt_id"]) else row["item"]
+    """The name by which a user can find a response: its item, or its row number if the item is only the prompt."""
+    item = row["item"] or ""
+    reads_as_prompt = len(item.split()) > _MOST_WORDS or item.endswith(("?", "？", "。"))
+    is_prompt = reads_as_prompt or row["prompt_id"] in (item, prompt_id(item), prompt_id(item.partition("/")[2]))
+    return f"row {row['row']}" if is_prompt or not item else item

@@ -1,9 +1,11 @@
 """A comparison as blocks. The verdict comes last in a terminal, so it stays on screen; first in a document."""
 
+import math
 from collections import Counter
 from operator import itemgetter
 from typing import NamedTuple
 
+from thinkcost.analyse.differences import ItemChange
 from thinkcost.analyse.effects import POINT_IN_TOKENS
 from thinkcost.analyse.intervals import Estimate
 from thinkcost.diagnose.comparison_data import ComparisonData, RunComparison
@@ -86,9 +88,19 @@ def _in_full(change: RunComparison, details: bool) -> list[Block]:
     return [heading, *side_by_side(change), *waterfall(change), *remarks(change), *by_benchmark(change, details)]
 
 
-def summary(comparison: ComparisonData, shown: list[RunComparison]) -> list[Table]:
+def summary(comparison: ComparisonData, shown: list[RunComparison], in_words: bool = False) -> list[Table]:
     rows = [*shown, *comparison.overall]
-    return _changes("", RUN, rows) if len(rows) > 1 else []
+    return _changes("", RUN, rows, in_words) if len(rows) > 1 else []
+
+
+def best_first(changes: list[RunComparison]) -> list[RunComparison]:
+    return sorted(changes, key=lambda each: -each.accuracy_difference.value if each.accuracy_difference else math.inf)
+
+
+def accuracy_is(change: RunComparison) -> str | None:
+    if not (gap := change.accuracy_difference):
+        return None
+    return "within noise" if gap.allows(0) else "better" if gap.value > 0 else "worse"
 
 
 def by_benchmark(change: RunComparison, details: bool = True) -> list[Table]:
@@ -99,9 +111,11 @@ def by_benchmark(change: RunComparison, details: bool = True) -> list[Table]:
     return _changes(title, RUN._replace(title="benchmark"), shown)
 
 
-def _changes(title: str, name: Column, rows: list[RunComparison]) -> list[Table]:
+def _changes(title: str, name: Column, rows: list[RunComparison], in_words: bool = False) -> list[Table]:
+    said = Column("accuracy is", lambda change: Cell(word) if (word := accuracy_is(change)) else BLANK, is_text=True)
     columns = [
         name,
+        *([said] if in_words else []),
         Column("accuracy, points", lambda change: estimate(change.accuracy_difference, "points", "+")),
         Column("tokens", lambda change: estimate(change.token_ratio, "×", estimated=change.tokens_estimated)),
         Column("cost", lambda change: estimate(change.cost_ratio, "×")),
@@ -184,7 +198,8 @@ def _points(gap: Estimate | None) -> Cell:
 def waterfall_bars(change: RunComparison) -> list[WaterfallBar]:
     """Each term starts where the one before it ends; the total starts from zero."""
     bars, reached = [], 0.0
-    is_telling = change.token_ratio and not change.after.mean_calls  # an episode's cost is mostly input
+    # There is no total without grades, or at 0%. An episode's cost is mostly input.
+    is_telling = change.token_ratio and change.log_ratio.total and not change.after.mean_calls
     for field, name in _TERMS.items() if is_telling else ():
         if term := getattr(change.log_ratio, field):
             start = 0.0 if field == "total" else reached
@@ -208,6 +223,13 @@ def waterfall(change: RunComparison) -> list[Table]:
         Column("", bar, is_text=True),
     ]
     return table("Change in correct answers per 1k tokens", columns, bars, legend=["gain", "loss"], may_transpose=False)
+
+
+def named_items(change: RunComparison) -> dict[str, list[ItemChange]]:
+    """The examples that a page links to, by what happened to them."""
+    labels = {"gained": "now right", "lost": "now wrong", "grew": "grew most"}
+    flips = {"gained": change.gained, "lost": change.lost, "grew": True}
+    return {label: items for kind, label in labels.items() if flips[kind] and (items := change.examples[kind][:3])}
 
 
 def remarks(change: RunComparison) -> list[Paragraph]:

@@ -100,7 +100,7 @@ _TABLES = {
         _number("by correct per\n1k tokens", "rank.correct_per_1k_tokens", "g"),
         Column(
             "on the frontier",
-            lambda run: Cell("yes") if _lookup(run, "rank.frontier") else BLANK,
+            lambda run: {True: Cell("yes"), False: Cell("no"), None: BLANK}[_lookup(run, "rank.frontier")],
             "No other run is as accurate for fewer tokens.",
         ),
     ],

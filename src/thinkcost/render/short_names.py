@@ -11,19 +11,21 @@ _LONG, _LEAST_SHARED = 20, 8  # characters
 _BREAK = r"[-_/ (@:]"
 
 
+def short_names(names: Sequence[str]) -> dict[str, str]:
+    start, end = _shared_ends(names)
+    return {name: "…" * bool(start) + name.removeprefix(start).removesuffix(end) + "…" * bool(end) for name in names}
+
+
 def with_short_names(blocks: list[Block], names: Sequence[str]) -> list[Block]:
     """A line after the first block says what was left out."""
-    if len(names) < 2 or max(map(len, names)) <= _LONG:
-        return blocks
-    start = _shared_start(names)
-    end = _shared_start([name[len(start) :][::-1] for name in names])[::-1]
+    start, end = _shared_ends(names)
     if not start and not end:
         return blocks
-    short = {name: name.removeprefix(start).removesuffix(end) for name in names}
+    short = short_names(names)
     pattern = re.compile("|".join(map(re.escape, sorted(short, key=len, reverse=True))))
 
     def shorten(text: str) -> str:
-        return pattern.sub(lambda match: "…" * bool(start) + short[match[0]] + "…" * bool(end), text)
+        return pattern.sub(lambda match: short[match[0]], text)
 
     def shortened(block: Block) -> Block:
         match block:
@@ -37,6 +39,13 @@ def with_short_names(blocks: list[Block], names: Sequence[str]) -> list[Block]:
 
     said = " and ".join(f"{verb} with “{part}”" for verb, part in (("start", start), ("end", end)) if part)
     return [blocks[0], Paragraph(f"All names {said}.", style="faint"), *map(shortened, blocks[1:])]
+
+
+def _shared_ends(names: Sequence[str]) -> tuple[str, str]:
+    if len(names) < 2 or max(map(len, names)) <= _LONG:
+        return "", ""
+    start = _shared_start(names)
+    return start, _shared_start([name[len(start) :][::-1] for name in names])[::-1]
 
 
 def _shared_start(names: Sequence[str]) -> str:

@@ -44,11 +44,10 @@ def _tokens() -> Any:
     )
     bars = _layer("bar").mark_bar(cornerRadius=2, stroke="var(--card)", strokeWidth=1.5)
     labels = _layer("bar").mark_text(fontSize=11, fontWeight=600, color="#0b1220")
+    tooltip = ["name:N", "kind:N", alt.Tooltip("tokens:Q", format=",")]
     return alt.layer(
-        bars.encode(
-            share, _names(), _colour(), x2="end:Q", tooltip=["name:N", "kind:N", alt.Tooltip("tokens:Q", format=",")]
-        ),
-        labels.encode(_names(), x="middle:Q", text="label:N"),
+        bars.encode(share, _names(), _colour(), x2="end:Q", tooltip=tooltip),
+        labels.encode(_names(), x="middle:Q", text="label:N", tooltip=tooltip),
     )
 
 
@@ -96,7 +95,7 @@ def _ranks() -> Any:
     return alt.layer(
         ranks.mark_line(strokeWidth=1.75).encode(_colour(), detail="name:N"),
         ranks.mark_circle(size=45, opacity=1).encode(_colour(), tooltip=["name:N", "by:N", "rank:Q"]),
-        names.encode(text="name:N"),
+        names.encode(text="label:N"),
     )
 
 
@@ -178,6 +177,21 @@ def _waterfall() -> Any:
     )
 
 
+def _trade_offs() -> Any:
+    scale = alt.Scale(type="log", nice=False, padding=30)
+    x = alt.X("ratio:Q", title="times the baseline's (log scale)", scale=scale, axis=alt.Axis(tickCount=6, format="~r"))
+    y = alt.Y("gap:Q", title="accuracy, points", scale=alt.Scale(padding=12), axis=alt.Axis(format="+~f", tickCount=5))
+    runs, zero = _layer("run").encode(x, y), _layer("zero").mark_rule(color=_INK, strokeDash=[3, 3], opacity=0.7)
+    side = alt.expr("scale('x', datum.ratio) > width / 2 ? 'right' : 'left'")
+    return alt.layer(
+        runs.mark_rule(color=_MUTED, opacity=0.45).encode(y="low:Q", y2="high:Q"),
+        runs.mark_circle(size=90, opacity=1).encode(_colour(), tooltip=["name:N", "figures:N"]),
+        runs.mark_text(align=side, dy=-11, fontSize=11, color=_INK, limit=150).encode(text="label:N"),
+        zero.encode(x),
+        zero.encode(y),
+    )
+
+
 def _by_line() -> Any:
     """The colour of each line, and that of its points with their shape, so that they differ in grey too."""
     legend = alt.Legend(title=None, orient="bottom", labelColor=_INK, labelLimit=320, columns=2, symbolOpacity=1)
@@ -238,6 +252,7 @@ _CHARTS: dict[str, Callable[[], Any]] = {
     "caps": _caps,
     "workload": _workload,
     "waterfall": _waterfall,
+    "trade-offs": _trade_offs,
 }
 
 

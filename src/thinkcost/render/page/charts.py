@@ -3,17 +3,20 @@
 from typing import Any, NamedTuple
 
 from thinkcost.analyse.chart_data import length_bins, workload_points
+from thinkcost.analyse.intervals import Estimate
 from thinkcost.analyse.ranking import Ranking
 from thinkcost.analyse.run_figures import Figures
 from thinkcost.analyse.runs import Run
 from thinkcost.diagnose.budget_data import RunBudget
 from thinkcost.diagnose.comparison_data import RunComparison
 from thinkcost.numerals import percent, value_text, with_interval
-from thinkcost.render.comparison_blocks import waterfall_bars
+from thinkcost.render.comparison_blocks import accuracy_is, waterfall_bars
 from thinkcost.render.overview import BAR_KINDS, tokens_by_kind
+from thinkcost.render.short_names import short_names
 from thinkcost.wording import visible
 
 Row = dict[str, Any]
+_VERDICTS = ("better", "worse", "within_noise")
 
 
 class Chart(NamedTuple):
@@ -29,7 +32,7 @@ def chart(
     spec: str, title: str, caption: str, rows: list[Row], marks: list[Row] | None = None, height: int = 230
 ) -> list[Chart]:
     kinds = {row["kind"] for row in rows if "kind" in row}
-    legend = [kind for kind in (*BAR_KINDS, "replay", "forecast", "gain", "loss") if kind in kinds]
+    legend = [kind for kind in (*BAR_KINDS, "replay", "forecast", "gain", "loss", *_VERDICTS) if kind in kinds]
     coloured = [row | {"colour": f"var(--{row['kind']})"} if "kind" in row else row for row in rows]
     return [Chart(spec, title, caption, coloured + (marks or []), legend, height)] if rows else []
 
@@ -39,7 +42,7 @@ def _estimated(*runs: Figures) -> str:
 
 
 def tokens(runs: list[Figures]) -> list[Chart]:
-    rows = []
+    rows, short = [], short_names([run.name for run in runs])
     for run in runs:
         start = 0.0
         for kind, spent in tokens_by_kind(run).items():
@@ -48,7 +51,8 @@ def tokens(runs: list[Figures]) -> list[Chart]:
                 label = percent(share) if share >= 0.11 else ""
                 place = {"start": start, "middle": start + share / 2, "end": min(start + share, 1)}
                 rows.append(
-                    {"layer": "bar", "name": visible(run.name), "kind": kind, "tokens": spent, "label": label} | place
+                    {"layer": "bar", "name": visible(short[run.name]), "kind": kind, "tokens": spent, "label": label}
+                    | place
                 )
                 start += share
     caption = "Each run's tokens, by the outcome of the response. Loops, and reasoning after the answer, stand apart."
@@ -61,7 +65,8 @@ def tokens(runs: list[Figures]) -> list[Chart]:
     )
 
 
-def rankings(ranking: Ranking, figures: dict[str, Figures]) -> list[Chart]:
+def rankings(ranking: Ranking, figures: dict[str, Figures], group: str | None = None) -> list[Chart]:
+    short, among = short_names(ranking.runs), f", {group}" if group else ""
     ranked = [(run, run.rank, run.accuracy, run.mean_tokens) for run in map(figures.__getitem__, ranking.runs)]
     runs = [(run, rank, accuracy, mean) for run, rank, accuracy, mean in ranked if rank and accuracy and mean]
     means = [mean.value for *_, mean in runs]
@@ -69,7 +74,7 @@ def rankings(ranking: Ranking, figures: dict[str, Figures]) -> list[Chart]:
         {
             "layer": "run",
             "name": visible(run.name),
-            "label": visible(run.name) if rank.frontier or len(runs) <= 8 else "",
+            "label": visible(short[run.name]) if rank.frontier or len(runs) <= 8 else "",
             "left": mean.value**2 > min(means) * max(means),
             "tokens": mean.value,
             "accuracy": accuracy.value,
@@ -84,15 +89,17 @@ def rankings(ranking: Ranking, figures: dict[str, Figures]) -> list[Chart]:
     places = []
     for by, field in (("accuracy", "accuracy"), ("correct per 1k", "correct_per_1k_tokens")):
         for place, (run, rank, *_) in enumerate(sorted(runs, key=lambda each: getattr(each[1], field))):
+            ahead = sum(getattr(other, field) < getattr(rank, field) for _, other, *_ in runs)  # so ties share a rank
             rise = rank.accuracy - rank.correct_per_1k_tokens
             colour = "var(--gain)" if rise > 0 else "var(--loss)" if rise < 0 else "var(--muted)"
             places.append(
                 {
                     "layer": "rank",
                     "name": visible(run.name),
+                    "label": f"{ahead + 1}. {visible(short[run.name])}",
                     "by": by,
                     "place": place,
-                    "rank": getattr(rank, field),
+                    "rank": ahead + 1,
                     "left": by == "accuracy",
                     "colour": colour,
                 }
@@ -105,14 +112,14 @@ def rankings(ranking: Ranking, figures: dict[str, Figures]) -> list[Chart]:
     return [
         *chart(
             "frontier",
-            "Accuracy against tokens",
+            f"Accuracy against tokens{among}",
             frontier + _estimated(*(run for run, *_ in runs)),
             points,
             height=height,
         ),
         *chart(
             "ranks",
-            "Two rankings",
+            f"Two rankings{among}",
             f"By accuracy, and by correct answers per 1k tokens.{correlation}",
             places,
             height=height + 16,
@@ -196,16 +203,21 @@ def workload(run: Run, own: Figures, most: int) -> list[Chart]:
     )
 
 
+def _ends(estimate: Estimate, scale: float = 1) -> Row:
+    """With no interval, a line of no length. Vega warns of a field that is always null."""
+    ends = {"low": estimate.low, "high": estimate.high}
+    return {name: scale * (estimate.value if end is None else end) for name, end in ends.items()}
+
+
 def waterfall(change: RunComparison) -> list[Chart]:
     rows = [
         {
             "layer": "step",
             "name": step.name,
             "kind": "gain" if step.term.value >= 0 else "loss",
-            "start": step.start,
-            "end": step.end,
-            "low": step.end if step.term.low is None else step.start + step.term.low,
-            "high": step.end if step.term.high is None else step.start + step.term.high,
+            "start": 0,
+            "end": step.term.value,
+            **_ends(step.term),
             "figures": with_interval(step.term, "log", "+"),
         }
         for step in waterfall_bars(change)
@@ -219,3 +231,28 @@ def waterfall(change: RunComparison) -> list[Chart]:
         [{"layer": "zero", "start": 0}],
         44 * len(rows),
     )
+
+
+def trade_offs(changes: list[RunComparison]) -> list[Chart]:
+    unit = "cost" if all(change.cost_ratio for change in changes) else "tokens"
+    short = short_names([change.name for change in changes])
+    rows = [
+        {
+            "layer": "run",
+            "name": visible(change.name),
+            "label": visible(short[change.name]) if len(changes) <= 8 or said == "better" else "",
+            "kind": said.replace(" ", "_"),
+            "ratio": ratio.value,
+            "gap": 100 * gap.value,
+            **_ends(gap, 100),
+            "figures": f"{with_interval(gap, 'points', '+')}; {unit} {value_text(ratio, '×')}",
+        }
+        for change in changes
+        if (said := accuracy_is(change)) and (gap := change.accuracy_difference)
+        if (ratio := change.cost_ratio if unit == "cost" else change.token_ratio) and ratio.value > 0
+    ]
+    title, caption = (
+        f"Change in accuracy against {unit}",
+        "The lines cross at the baseline. Up and to the left is better.",
+    )
+    return chart("trade-offs", title, caption, rows, [{"layer": "zero", "ratio": 1, "gap": 0}], 280) if rows[1:] else []

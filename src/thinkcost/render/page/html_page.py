@@ -1,6 +1,7 @@
 """A result as one HTML file that works offline."""
 
 import html
+import re
 from collections.abc import Collection
 from functools import cache
 from typing import Any
@@ -27,16 +28,20 @@ from thinkcost.schema import Texts
 from thinkcost.wording import count, visible
 
 _EXPORTS = "window.vegaEmbed = vegaEmbed;"
+_MOST_PANELS = 60  # runs with charts of their own
+_RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff](?:[\w-]|[. ](?=[\u0590-\u08ff]))*")
 _POINTS = 5000  # in all the workload charts together
 
 
 def report_page(report: ReportData, budget: BudgetData, study: Study, texts: Texts) -> str:
     runs = report_blocks.ordered(report)
     diagnosed = report_blocks.diagnosed(runs)
-    by_run, points = {}, min(250, _POINTS // len(runs))
+    groups, charted = {run.name: run.group for run in study.runs}, [run.name for run in runs[:_MOST_PANELS]]
+    by_run, points = {}, min(250, _POINTS // len(charted))
     for run, caps in zip(study.runs, budget.runs, strict=True):
-        own = study.figures[run.name]
-        by_run[run.name] = [*charts.lengths(run, own), *charts.caps(caps), *charts.workload(run, own, points)]
+        if run.name in charted:
+            own = study.figures[run.name]
+            by_run[run.name] = [*charts.lengths(run, own), *charts.caps(caps), *charts.workload(run, own, points)]
     return _page(
         "report",
         study,
@@ -49,8 +54,9 @@ def report_page(report: ReportData, budget: BudgetData, study: Study, texts: Tex
         bills=bill_tables(runs, by_outcome=False),
         tokens=[*study_charts.benchmarks(runs), *charts.tokens([*runs])],
         tables=all_tables(runs, report.rank_correlation),
-        rankings=[chart for ranking in report.rankings for chart in charts.rankings(ranking, study.as_ranked)],
-        panels={run.name: by_run[run.name] for run in runs if by_run[run.name]},
+        rankings=[charts.rankings(each, study.as_ranked, groups[each.runs[0]]) for each in report.rankings],
+        panels={name: by_run[name] for name in charted if by_run[name]},
+        uncharted=len(runs) - len(charted),
     )
 
 
@@ -64,13 +70,17 @@ def budget_page(budget: BudgetData, study: Study, texts: Texts) -> str:
 
 
 def comparison_page(comparison: ComparisonData, study: Study, texts: Texts) -> str:
+    changes = comparison_blocks.best_first(comparison.comparisons)
+    named = [item for change in changes for items in comparison_blocks.named_items(change).values() for item in items]
     return _page(
         "comparison",
         study,
         texts,
-        [],
-        summary=f"{count(len(comparison.comparisons), 'run')} against {comparison.baseline}",
+        [position for item in named for position in item.positions],
+        summary=f"{count(len(changes), 'run')} against {comparison.baseline}",
         result=comparison,
+        changes=changes,
+        trade_offs=charts.trade_offs(changes),
         tokens=charts.tokens(list(study.figures.values())),
         waterfall=charts.waterfall,
         blocks=comparison_blocks,
@@ -104,6 +114,11 @@ def _page(name: str, study: Study, texts: Texts, wanted: Collection[int], **cont
     )
 
 
+def _isolated(text: str) -> str:
+    """So that an Arabic or Hebrew name does not reorder the numbers around it."""
+    return _RIGHT_TO_LEFT.sub("\u2068\\g<0>\u2069", text)
+
+
 def _as_json(value: Any) -> Markup:
     """JSON that is safe inside a script element: "<" is escaped, so nothing in it can end the element."""
     return Markup(msgspec.json.encode(value).decode().replace("<", "\\u003c"))
@@ -117,11 +132,11 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: visible(value) if type(value) is str else value,
+        finalize=lambda value: _isolated(visible(value)) if type(value) is str else value,
     )
     templates.filters["json"] = _as_json
     for kind in Bar, Heading, Paragraph, Table:
         templates.tests[kind.__name__.lower()] = kind.__instancecheck__
     vega = Markup(vl_convert.javascript_bundle(_EXPORTS).replace("</script", "<\\/script"))
-    templates.globals |= {"value_text": value_text, "spec": spec, "vega": vega}
+    templates.globals |= {"count": count, "value_text": value_text, "spec": spec, "vega": vega}
     return templates

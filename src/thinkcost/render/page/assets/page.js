@@ -13,6 +13,17 @@ function element(tag, className, ...children) {
   return node;
 }
 
+function showTooltip({ clientX, clientY }, fields) {
+  const tip = byId("tooltip");
+  tip.hidden = !fields;
+  if (!fields) return;
+  const line = ([name, value]) => element("p", "", element("span", "muted", `${name} `), String(value));
+  tip.replaceChildren(...Object.entries(fields).map(line));
+  const within = (at, size, room) => `${Math.max(4, at + size + 16 < room ? at + 12 : at - size - 12)}px`;
+  tip.style.left = within(clientX, tip.offsetWidth, innerWidth);
+  tip.style.top = within(clientY, tip.offsetHeight, innerHeight);
+}
+
 function drawVisibleCharts() {
   for (const chart of document.querySelectorAll(".chart")) {
     if (!chart.offsetWidth || chart.drawnAt === chart.offsetWidth) continue;
@@ -21,7 +32,10 @@ function drawVisibleCharts() {
     // Vega logs a warning for a layer with no rows, so drop those layers.
     const layer = spec.layer.filter((each) => rows.some((row) => row.layer === each.description));
     const sized = { ...spec, layer, width: chart.offsetWidth, datasets: { rows } };
-    vegaEmbed(chart, sized, { renderer: "svg", actions: false });
+    const tooltip = (_handler, event, _item, value) => showTooltip(event, value);
+    vegaEmbed(chart, sized, { renderer: "svg", actions: false, tooltip }).then(({ view }) =>
+      view.addEventListener("click", (event, item) => showTooltip(event, item?.tooltip)), // a tap
+    );
   }
 }
 
@@ -41,28 +55,54 @@ function sortBy(header) {
 
 function passage([kind, text, count]) {
   if (kind === "loop") return [element("span", "loop", "the loop begins here")];
+  if (kind === "claim") return [element("span", text.includes("is reached") ? "claim reached" : "claim", text)];
   if (kind === "gap") return [element("span", "gap", `… ${digits(count)} characters left out …`)];
   if (kind === "repeat") return [element("span", "repeat", text), element("span", "times", `× ${digits(count)}`)];
   return [text];
 }
 
+function strip({ stale, claims, reached }) {
+  const part = (tag, className, style) => Object.assign(element(tag, className), { style });
+  const parts = [
+    ...(reached === null ? [] : [part("b", "after_answer", `left:${100 * reached}%;right:0`)]),
+    ...stale.map((share) => part("i", "", `opacity:${share}`)),
+    ...claims.map((place) => part("b", "tick", `left:${100 * place}%`)),
+  ];
+  const keys = { claim: claims.length, after_answer: reached !== null, looping: stale.some(Boolean) };
+  const legend = Object.keys(keys).filter((key) => keys[key]);
+  const label = (key) => element("li", key, key === "looping" ? "repeated" : key.replace("_", " "));
+  if (!legend.length) return [];
+  return [
+    element("h4", "", "From start to end"),
+    Object.assign(element("div", "strip", ...parts), { role: "img", ariaLabel: "Claims and repeated text" }),
+    element("ul", "legend", ...legend.map(label)),
+  ];
+}
+
 function opened(response) {
-  const body = element("div", "opened", element("p", "muted", response.place));
+  const body = element("div", "opened", element("p", "muted", response.place), ...strip(response));
   const add = (title, node) => body.append(element("h4", "", title), node);
   const text = (...children) => Object.assign(element("pre", "", ...children), { tabIndex: 0 });
-  if (response.stale.length) {
-    const cells = response.stale.map((share) => Object.assign(element("i", ""), { style: `opacity:${share}` }));
-    const strip = Object.assign(element("div", "strip", ...cells), { role: "img", ariaLabel: "Repeated text" });
-    add("Repeated text, from start to end", strip);
-  }
+  const { prompt, ...written } = response.texts;
   if (response.loop_text) {
     add(`What repeats, for about ${digits(response.loop_tokens ?? 0)} tokens`, text(response.loop_text));
   }
-  for (const [name, passages] of Object.entries(response.texts)) {
+  for (const [name, passages] of Object.entries(written)) {
     add(name[0].toUpperCase() + name.slice(1), text(...passages.flatMap(passage)));
+    body.lastChild.className = "written";
   }
   if (response.gold) add("Gold answer", text(response.gold));
+  if (prompt) add("Prompt", text(...prompt.flatMap(passage)));
+  if (!Object.keys(response.texts).length) body.append(element("p", "muted", "This page does not hold its text."));
   return body;
+}
+
+// To the loop, or else to where the answer is reached, or else to the end.
+function scrollToWhatMatters(body) {
+  const mark = body.querySelector(".loop") ?? body.querySelector(".reached");
+  for (const text of body.querySelectorAll(".written")) {
+    text.scrollTop = text.contains(mark) ? mark.offsetTop - 90 : text.scrollHeight;
+  }
 }
 
 function listed(response) {
@@ -76,59 +116,85 @@ function listed(response) {
     element("span", "", ...kinds.map((kind) => element("span", `badge ${kind}`, kind.replace("_", " ")))),
     element("span", "stat", element("b", "", tokens), " tokens"),
   );
-  const node = Object.assign(element("details", "response", summary), { id: `response-${response.position}` });
-  const fill = () => {
-    node.append(opened(response));
-    const loop = node.querySelector(".loop");
-    if (loop) loop.parentNode.scrollTop = loop.offsetTop - 90;
-  };
-  node.addEventListener("toggle", fill, { once: true });
-  return { node, run: response.run, kinds };
+  const node = element("details", "response", summary);
+  node.addEventListener("toggle", () => scrollToWhatMatters(node.appendChild(opened(response))), { once: true });
+  return { ...response, node, kinds };
 }
 
 const PAGE = 15;
 const responses = JSON.parse(byId("response-views").textContent).map(listed);
-const [runFilter, outcomeFilter] = [byId("run-filter"), byId("outcome-filter")];
+const [picker, ...filters] = ["picker", "run-filter", "outcome-filter", "item-filter"].map(byId);
 let limit = PAGE;
 
-function filter() {
-  const matching = responses.filter(
-    ({ run, kinds }) => [run, ""].includes(runFilter.value) && [...kinds, ""].includes(outcomeFilter.value),
-  );
-  byId("responses").replaceChildren(...matching.slice(0, limit).map(({ node }) => node));
-  byId("more").hidden = matching.length <= limit;
-  byId("matching").textContent = matching.length < responses.length ? `${matching.length} match.` : "";
+// The address holds the picked run and the responses to show, so Back, reload and a copied link all work.
+const state = () => new URLSearchParams(location.hash.slice(1));
+
+function remember(name, value, how) {
+  const changed = state();
+  value ? changed.set(name, value) : changed.delete(name);
+  history[how](null, "", `${location.href.split("#")[0]}#${changed}`);
 }
 
-function reveal(id) {
-  const response = responses.find(({ node }) => node.id === id);
-  if (!response) return;
-  [runFilter.value, outcomeFilter.value] = [response.run, response.kinds.at(-1)];
-  limit = Infinity;
-  filter();
-  response.node.open = true;
-  response.node.scrollIntoView();
-  response.node.firstChild.focus();
+function list() {
+  const [run, outcome, item] = filters.map(({ value }) => value);
+  const positions = state().get("show")?.split(",") ?? [];
+  const linked = positions.flatMap((position) => responses.filter((each) => `${each.position}` === position));
+  const fits = (each) =>
+    [each.run, ""].includes(run) && [...each.kinds, ""].includes(outcome) && each.item.toLowerCase().includes(item.toLowerCase());
+  const matching = linked.length ? linked : responses.filter(fits);
+  byId("responses").replaceChildren(...matching.slice(0, limit).map(({ node }) => node));
+  byId("responses").classList.toggle("pair", linked.length > 1);
+  byId("more").hidden = matching.length <= limit && !linked.length;
+  byId("matching").textContent = matching.length < responses.length ? `${matching.length} of ${responses.length} match.` : "";
+  return linked.map(({ node }) => node);
+}
+
+function follow() {
+  if (picker) {
+    picker.selectedIndex = Math.max(0, [...picker.options].findIndex(({ value }) => value === state().get("run")));
+    document.querySelectorAll(".panel").forEach((panel, place) => (panel.hidden = place !== picker.selectedIndex));
+  }
+  drawVisibleCharts();
+  const linked = list();
+  for (const node of linked) node.open = true;
+  return linked;
+}
+
+function goTo([node]) {
+  node?.addEventListener("toggle", () => node.scrollIntoView(), { once: true }); // once its text has made room
+  node?.scrollIntoView();
+  node?.firstChild.focus({ preventScroll: true });
+}
+
+function listAfresh(most) {
+  limit = most;
+  remember("show", "", "replaceState");
+  list();
 }
 
 for (const [select, values] of [
-  [runFilter, responses.map(({ run }) => run)],
-  [outcomeFilter, responses.flatMap(({ kinds }) => kinds)],
+  [filters[0], responses.map(({ run }) => run)],
+  [filters[1], responses.flatMap(({ kinds }) => kinds)],
 ]) {
   select.append(...[...new Set(values)].sort().map((value) => new Option(escaped(value), value)));
-  select.addEventListener("change", () => ((limit = PAGE), filter()));
 }
-byId("more").addEventListener("click", () => ((limit += 4 * PAGE), filter()));
-byId("picker")?.addEventListener("change", ({ target }) => {
-  document.querySelectorAll(".panel").forEach((panel, place) => (panel.hidden = place !== target.selectedIndex));
-  drawVisibleCharts();
+for (const each of filters) each.addEventListener("input", () => listAfresh(PAGE));
+byId("more").addEventListener("click", () => {
+  const next = state().has("show") ? 0 : limit;
+  listAfresh(next + 4 * PAGE);
+  byId("responses").children[next]?.firstChild.focus();
 });
+picker?.addEventListener("change", () => (remember("run", picker.value, "replaceState"), follow()));
 document.addEventListener("click", (event) => {
-  const link = event.target.closest("a[href^='#response-']");
-  if (link) event.preventDefault(), reveal(link.getAttribute("href").slice(1));
+  const link = event.target.closest("a[href^='#show=']");
+  if (link) {
+    event.preventDefault(); // in a notebook's frame, a link would load the notebook
+    remember("show", link.getAttribute("href").split("=")[1], "pushState");
+    goTo(follow());
+  }
   if (event.target.matches("th button")) sortBy(event.target.parentNode);
 });
+addEventListener("popstate", follow);
 addEventListener("resize", drawVisibleCharts);
-filter();
-drawVisibleCharts();
-reveal(location.hash.slice(1));
+addEventListener("scroll", (event) => showTooltip(event, null));
+goTo(follow());
