@@ -153,7 +153,7 @@ def test_a_file_for_each_benchmark(tmp_path, names, are_benchmarks):
         for size, name in enumerate(names, 20):
             own = [
                 {key: row[key] for key in ("item", "tokens", "correct")}
-                for row in rows(run, name, size, 0.5, size * 10 * len(run))
+                for row in rows(run, name, size, 0.5, size * (10 if run == "old" else 20))
             ]
             write_lines(tmp_path / run / f"{name}.jsonl", own)
     found = {run.name: [part.name for part in run.benchmarks] for run in thinkcost.analyze(tmp_path).data.runs}

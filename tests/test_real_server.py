@@ -20,7 +20,6 @@ import thinkcost
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 COMMAND = Path(sys.executable).with_name("thinkcost")
-SYSTEM = "Think step by step."
 HELLO = {"model": MODEL, "messages": [{"role": "user", "content": "Hi"}], "temperature": 0}
 # The model does not reason, so biases make it. Each lifts the last token of a sequence that follows the others.
 REPLY_BEGINS, THINK_TAG, NEVERTHELESS = [9531, 198], [44, 17400, 46], 18698
@@ -114,11 +113,12 @@ def test_a_wrong_model_name_stops_at_once(url, tmp_path):
 
 def test_the_guard_ends_a_real_loop(url, tmp_path):
     tasks, log = tmp_path / "tasks.jsonl", tmp_path / "guarded.jsonl"
-    tasks.write_text(json.dumps({"prompt": "Write the lyrics of a pop song."}) + "\n")
-    (row,) = run(url, tasks, log, "--system", SYSTEM, "--max-tokens", 4096, "--guard")
-    assert row["finish_reason"] == "loop_guard" and row["tokens"] < 2048
+    tasks.write_text(json.dumps({"prompt": "Hi"}) + "\n")
+    biases = f"generation_config={json.dumps(THINK_FOR_EVER['generation_config'])}"
+    (row,) = run(url, tasks, log, "--extra", biases, "--max-tokens", 512, "--guard")
+    assert row["finish_reason"] == "loop_guard" and row["tokens"] < 256
     assert thinkcost.load(log).select("outcome", "looping", "tokens_estimated").row(0) == ("cut", True, True)
-    print(f"The guard ended the loop at about {row['tokens']} of 4096 tokens.")
+    print(f"The guard ended the loop at about {row['tokens']} of 512 tokens.")
 
 
 def guarded(url, log, kind=openai.OpenAI, **options):
