@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", ROOT / "SKILL.md", *sorted((ROOT / "docs").rglob("*
 RUNNABLE = [
     page
     for page in PAGES
-    if page.parent.name == "guides" or page.stem in ("README", "SKILL", "library", "findings", "studies")
+    if page.parent.name == "guides" or page.stem in ("README", "SKILL", "library", "public-logs", "studies")
 ]
 
 
