@@ -29,7 +29,7 @@ _SAYS_REPEAT = re.compile(
     r"(?i)^\d\d+ |\b(?:(?<!not )(?<!n't )repeat\w*|(?!\d )\w+ times"
     r"|copies|duplicate|filler|placeholder|lorem|chorus|song)\b"
 )
-_ANSWER_REPEATS = re.compile(r"(?i)\bhanoi\b|\d{3} (?:decimal places|digits of)")  # problems, but with such answers
+_ANSWER_REPEATS = re.compile(r"Hanoi|hanoi|d(?<=\d{3} d)(?:ecimal places|igits of)")  # letters first, for speed
 _STRUCTURE = re.compile(r"[{}<>=|;_\t]|\": |\w,\w")
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{2}|[^\W\d_]{2,}")
 
