@@ -347,3 +347,8 @@ def test_honest_replies_are_spared_and_every_loop_is_caught(data):
     for row in map(json.loads, gzip.decompress((data / "faults/guard.jsonl.gz").read_bytes()).splitlines()):
         stop, reported = stops(row["prompt"], row["text"])
         assert (stop is not None) == reported == (row["kind"] == "loop"), row["name"]
+
+
+def test_a_repeated_formula_is_no_data():
+    stop, reported = stops("The rate doubles at which temperature?", "\\[ \\ln(10) = 2.0 / T_2 \\]\n" * 80)
+    assert stop < 1000 and reported

@@ -53,8 +53,8 @@ def may_be_asked_for(repeated: str, prompt: str | None, part: Part | None) -> bo
     ends, is_prose = _ends(prompt), len(set(_WORD.findall(repeated))) > 2 and not _STRUCTURE.search(repeated)
     if _SAYS_REPEAT.search(ends) or _ANSWER_REPEATS.search(ends) or _is_repetitive(prompt):
         return True
-    if not any(map(str.isalnum, repeated)):  # a run of signs, as from a broken server
-        return bool(_WANTS_OUTPUT.search(ends) or _DATA.search(ends)) or not _ENGLISH.search(ends)
+    if "\\" in repeated or not any(map(str.isalnum, repeated)):  # LaTeX, or signs as from a broken server
+        return not is_prose and bool(_WANTS_OUTPUT.search(ends) or _DATA.search(ends) or not _ENGLISH.search(ends))
     return not is_prose or repeated.strip()[:30].rstrip(".。") in prompt
 
 
