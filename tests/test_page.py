@@ -111,6 +111,7 @@ def test_a_finding_links_to_its_folded_loop(opened, html):
     link = page.locator(".finding.degenerate a").first
     link.click()
     shown = page.locator(".response[open]")
+    shown.locator(".loop").wait_for()
     assert link.text_content() in shown.locator("summary").text_content()
     assert "let me count that again" in shown.locator(".repeat").text_content()
     assert int(shown.locator(".times").text_content().strip("× ")) > 100

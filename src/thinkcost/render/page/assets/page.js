@@ -24,6 +24,8 @@ function showTooltip({ clientX, clientY }, fields) {
   tip.style.top = within(clientY, tip.offsetHeight, innerHeight);
 }
 
+const drawings = [];
+
 function drawVisibleCharts() {
   for (const chart of document.querySelectorAll(".chart")) {
     if (!chart.offsetWidth || chart.drawnAt === chart.offsetWidth) continue;
@@ -33,9 +35,8 @@ function drawVisibleCharts() {
     const layer = spec.layer.filter((each) => rows.some((row) => row.layer === each.description));
     const sized = { ...spec, layer, width: chart.offsetWidth, datasets: { rows } };
     const tooltip = (_handler, event, _item, value) => showTooltip(event, value);
-    vegaEmbed(chart, sized, { renderer: "svg", actions: false, tooltip }).then(({ view }) =>
-      view.addEventListener("click", (event, item) => showTooltip(event, item?.tooltip)), // a tap
-    );
+    const showOnTap = ({ view }) => view.addEventListener("click", (event, item) => showTooltip(event, item?.tooltip));
+    drawings.push(vegaEmbed(chart, sized, { renderer: "svg", actions: false, tooltip }).then(showOnTap));
   }
 }
 
@@ -160,8 +161,10 @@ function follow() {
   return linked;
 }
 
-function goTo([node]) {
-  node?.addEventListener("toggle", () => node.scrollIntoView(), { once: true }); // once its text has made room
+async function goTo([node]) {
+  // The charts above it and its own text must first take their room.
+  await Promise.all(drawings);
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   node?.scrollIntoView();
   node?.firstChild.focus({ preventScroll: true });
 }
